@@ -1,0 +1,25 @@
+"""Failures that a user can act on."""
+
+
+class KinflowError(Exception):
+    """Its message gives the cause and the remedy, and holds no secret."""
+
+
+class UnreadableFileError(KinflowError):
+    pass
+
+
+class KafkaUnavailableError(KinflowError):
+    pass
+
+
+class OffsetGapError(KinflowError):
+    pass
+
+
+class WriterReplacedError(KinflowError):
+    pass
+
+
+class DamagedJournalError(KinflowError):
+    pass

@@ -1,0 +1,68 @@
+"""Files as a source. A file is known by its digest: a finished one is skipped, a partial one resumes."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+
+from kinflow_streams.chunk import Chunk
+from kinflow_streams.errors import UnreadableFileError
+from kinflow_streams.sources.delimited import read_delimited
+from kinflow_streams.sources.json_lines import read_json_lines
+from kinflow_streams.sources.tables import read_parquet
+
+_COMPRESSIONS = {".gz", ".bz2", ".zst", ".lz4"}
+_READERS: dict[str, Callable[[Path], Iterator[Chunk]]] = {
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json_lines),
+    **dict.fromkeys([".csv", ".tsv", ".txt"], read_delimited),
+    ".parquet": read_parquet,
+}
+
+
+def find_files(paths: Iterable[Path]) -> list[Path]:
+    """Each file, and in each folder the files of a known format in name order, as absolute paths."""
+    found = []
+    for path in paths:
+        if path.is_dir():
+            # Spark and Hadoop mark their own files and unfinished parts with these prefixes.
+            shown = (f for f in path.rglob("*") if not any(p[0] in "._" for p in f.relative_to(path).parts))
+            inside = sorted(file for file in shown if file.is_file() and _format(file) in _READERS)
+            if not inside:
+                raise UnreadableFileError(f"{path} holds no file ending in {', '.join(_READERS)}.")
+            found += inside
+        elif path.is_file():
+            found.append(path)
+        else:
+            raise UnreadableFileError(f"{path} is not a file or a folder. Check the path.")
+    return [path.absolute() for path in found]
+
+
+def file_place(path: Path) -> str:
+    with path.open("rb") as file:
+        return "file:" + hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def read_file(path: Path, place: str, after: int = 0) -> Iterator[tuple[Chunk, int]]:
+    """The records past position `after`, in chunks, each with the position that it ends at."""
+    if _format(path) not in _READERS:
+        raise UnreadableFileError(
+            f"its format is unknown. End its name in {', '.join(_READERS)}, then {', '.join(sorted(_COMPRESSIONS))} "
+            "if it is compressed."
+        )
+    is_new = pl.col("position") > after
+    try:
+        for chunk in _READERS[_format(path)](path):
+            records, unparsed = chunk.records.filter(is_new), chunk.unparsed.filter(is_new)
+            if len(records) or len(unparsed):
+                end = max(part["position"][-1] for part in (records, unparsed) if len(part))
+                yield replace(chunk, records=records.with_columns(place=pl.lit(place)), unparsed=unparsed), end
+    except (pa.ArrowException, pl.exceptions.PolarsError, UnicodeError) as error:
+        remedy = "Save it in UTF-8." if "utf" in str(error).lower() else "Check that it is whole."
+        raise UnreadableFileError(f"{str(error).splitlines()[0].rstrip('.')}. {remedy}") from error
+
+
+def _format(path: Path) -> str:
+    return (path.with_suffix("") if path.suffix in _COMPRESSIONS else path).suffix.lower()

@@ -1,0 +1,41 @@
+"""Reads files with one JSON event on each line."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from kinflow_streams.chunk import Chunk
+from kinflow_streams.decoding.json_records import parse_json
+from kinflow_streams.errors import UnreadableFileError
+from kinflow_streams.sources.tables import file_origins
+
+_BYTES_AT_ONCE = 16 * 2**20
+
+
+def read_json_lines(path: Path) -> Iterator[Chunk]:
+    """Positions are line numbers."""
+    with io.BufferedReader(pa.input_stream(path), 2**20) as stream:
+        done = 0
+        while lines := stream.readlines(_BYTES_AT_ONCE):
+            if not done:
+                lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
+                _check_first_line(lines[0])
+            lines = list(map(bytes.strip, lines))
+            is_filled = np.fromiter(map(bool, lines), bool)
+            origins = pl.DataFrame({"position": done + 1 + np.flatnonzero(is_filled)})
+            done += len(lines)
+            if len(origins):
+                yield parse_json(list(compress(lines, lines)), origins.with_columns(**file_origins(path)))
+
+
+def _check_first_line(line: bytes) -> None:
+    if b"\0" in line[:100]:
+        raise UnreadableFileError("it is not UTF-8 text. Save it in UTF-8.")
+    if line.strip() in (b"[", b"{") or line.startswith(b"[{"):
+        raise UnreadableFileError("it is not one JSON object to a line. `jq -c '.[]? // .'` rewrites it so.")

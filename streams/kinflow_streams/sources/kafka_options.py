@@ -1,0 +1,29 @@
+"""How to reach Kafka, and what to read there."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from kinflow_streams.errors import KafkaUnavailableError
+
+
+@dataclass(frozen=True)
+class KafkaOptions:
+    servers: str
+    topics: list[str]
+    types: dict[str, str] = field(default_factory=dict)  # a fixed event type, by topic
+    group: str = "kinflow"
+    api_version: str | None = None
+    timeout_seconds: float = 15
+    accept_gap: bool = False
+
+    def connection(self) -> dict[str, Any]:
+        """The arguments that kafka-python's consumer and producer share."""
+        return {
+            "bootstrap_servers": self.servers.split(","),
+            "client_id": "kinflow",
+            "api_version": tuple(map(int, self.api_version.split("."))) if self.api_version else None,
+            "bootstrap_timeout_ms": int(self.timeout_seconds * 1000),
+        }
+
+    def unavailable(self, error: Exception) -> KafkaUnavailableError:
+        return KafkaUnavailableError(f"Kafka at {self.servers} failed: {error}. Check the address and the broker.")

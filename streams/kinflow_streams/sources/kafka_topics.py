@@ -1,0 +1,153 @@
+"""Kafka topics as a source. The journal's offsets say where to read; the consumer group's only follow."""
+
+import time
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from operator import attrgetter
+
+import numpy as np
+import polars as pl
+from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
+from kafka.errors import KafkaError, OffsetOutOfRangeError
+
+from kinflow_streams import clock
+from kinflow_streams.chunk import Chunk
+from kinflow_streams.decoding.json_records import parse_json
+from kinflow_streams.errors import KafkaUnavailableError, OffsetGapError
+from kinflow_streams.sources.kafka_options import KafkaOptions
+
+_WAIT_MS = 50
+_FILL_SECONDS = 1.0
+_REFRESH_SECONDS = 5.0
+_MOST_RECORDS = 200_000
+_MOST_BYTES = 64 * 2**20
+
+
+class KafkaTopics:
+    """Reads share number `share` of `shares` of the topics' partitions."""
+
+    def __init__(self, options: KafkaOptions, offsets: Mapping[str, int], share: int = 0, shares: int = 1) -> None:
+        self._options, self._share, self._shares = options, share, shares
+        self._offsets = dict(offsets)
+        self._assigned: dict[str, TopicPartition] = {}
+        try:
+            self._consumer = KafkaConsumer(
+                **options.connection(),
+                group_id=options.group,
+                enable_auto_commit=False,
+                auto_offset_reset="none",  # "earliest" would hide a gap
+                isolation_level="read_committed",
+                allow_auto_create_topics=False,
+                fetch_max_wait_ms=_WAIT_MS,
+                max_partition_fetch_bytes=4 * 2**20,
+                metadata_max_age_ms=30_000,
+                metrics_enabled=False,
+            )
+            self._assign_new_partitions()
+        except KafkaError as error:
+            raise options.unavailable(error) from error
+
+    def read(self) -> tuple[list[Chunk], dict[str, int]]:
+        """What has arrived, more of it when there is a backlog, and the offsets that have moved."""
+        if time.monotonic() > self._refresh_at:
+            self._assign_new_partitions()
+        if not self._assigned:
+            time.sleep(_WAIT_MS / 1000)
+            return [], {}
+        by_type: dict[str | None, tuple[list[bytes], list[pl.DataFrame]]] = {}
+        count, size, deadline = 0, 0, time.monotonic() + _FILL_SECONDS
+        while polled := self._poll(_MOST_RECORDS - count):
+            for partition, records in polled.items():
+                messages, origins = by_type.setdefault(self._options.types.get(partition.topic), ([], []))
+                values = [record.value or b"" for record in records]
+                messages += values
+                origins.append(_origins(partition, records))
+                count, size = count + len(values), size + sum(map(len, values))
+            if count >= _MOST_RECORDS or size >= _MOST_BYTES or time.monotonic() > deadline or not self.has_backlog():
+                break
+        # The consumer's position also passes transaction markers and aborted records.
+        positions = {place: self._consumer.position(p, timeout_ms=0) for place, p in self._assigned.items()}
+        moved = {place: at for place, at in positions.items() if at is not None and at != self._offsets.get(place)}
+        self._offsets |= moved
+        chunks = [replace(parse_json(m, pl.concat(o)), fixed_type=type_name) for type_name, (m, o) in by_type.items()]
+        return chunks, moved
+
+    def has_backlog(self) -> bool:
+        """Whether the last fetches showed many records still to come."""
+        behind = (
+            (self._consumer.highwater(partition) or 0) - (self._consumer.position(partition, timeout_ms=0) or 0)
+            for partition in self._assigned.values()
+        )
+        return sum(max(0, lag) for lag in behind) > 1000
+
+    def is_at_end(self) -> bool:
+        """Asks the brokers."""
+        try:
+            ends = self._consumer.end_offsets(list(self._assigned.values())) if self._assigned else {}
+        except KafkaError as error:
+            raise self._options.unavailable(error) from error
+        return all(self._offsets.get(_place(partition), -1) >= end for partition, end in ends.items())
+
+    def show_progress(self, journaled: Mapping[str, int], wait: bool = False) -> None:
+        """Tell the consumer group, for lag tools. Nothing depends on it, so a failure is no error."""
+        offsets = {p: OffsetAndMetadata(journaled[place], "", -1) for place, p in self._assigned.items() if place in journaled}
+        with suppress(KafkaError):
+            if wait:
+                self._consumer.commit(offsets, timeout_ms=2000)
+            else:
+                self._consumer.commit_async(offsets)
+
+    def close(self) -> None:
+        self._consumer.close(timeout_ms=1000)
+
+    def _poll(self, most: int) -> dict[TopicPartition, list[ConsumerRecord]]:
+        try:
+            return dict(self._consumer.poll(_WAIT_MS, most))
+        except OffsetOutOfRangeError as error:
+            self._seek(dict(error.args[0]))
+            return {}
+        except KafkaError as error:
+            raise self._options.unavailable(error) from error
+
+    def _assign_new_partitions(self) -> None:
+        self._refresh_at = time.monotonic() + _REFRESH_SECONDS
+        new = []
+        for topic in self._options.topics:
+            numbers = self._consumer.partitions_for_topic(topic)
+            if not numbers:
+                raise KafkaUnavailableError(f"Kafka has no topic {topic!r} that kinflow may read. Check its name.")
+            mine = (n for n in numbers if (zlib.crc32(topic.encode()) + n) % self._shares == self._share)
+            new += [p for n in mine if _place(p := TopicPartition(topic, n)) not in self._assigned]
+        if new:
+            self._assigned |= {_place(partition): partition for partition in new}
+            self._consumer.assign(list(self._assigned.values()))
+            self._seek({partition: self._offsets.get(place) for place, partition in self._assigned.items()})
+
+    def _seek(self, offsets: Mapping[TopicPartition, int | None]) -> None:
+        firsts, ends = self._consumer.beginning_offsets(list(offsets)), self._consumer.end_offsets(list(offsets))
+        for partition, offset in offsets.items():
+            first, end = firsts[partition], ends[partition]
+            if offset is not None and not first <= offset <= end:
+                if not self._options.accept_gap:
+                    why = "Records were deleted before kinflow read them" if offset < first else "The topic was recreated or truncated"
+                    raise OffsetGapError(
+                        f"Partition {partition.partition} of {partition.topic!r} holds offsets {first} to {end}, and the "
+                        f"journal is at {offset}. {why}. Run once with --accept-gap to go on from {first}."
+                    )
+                offset = None
+            self._consumer.seek(partition, first if offset is None else offset)
+
+
+def _place(partition: TopicPartition) -> str:
+    return f"kafka:{partition.topic}/{partition.partition}"
+
+
+def _origins(partition: TopicPartition, records: list[ConsumerRecord]) -> pl.DataFrame:
+    offsets = np.fromiter(map(attrgetter("offset"), records), np.int64)
+    millis = np.fromiter(map(attrgetter("timestamp"), records), np.int64)
+    place = pl.repeat(_place(partition), len(records), eager=True)
+    received = np.where(millis >= 0, millis * 1000, clock.now())  # -1: the producer set no time
+    return pl.DataFrame({"source": place, "place": place, "position": offsets, "received": received})

@@ -1,0 +1,39 @@
+"""A column of strings as two NumPy arrays, which kernels read and Ray moves without a copy."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kinflow_streams.arrays import Array, Ints, kernel, offsets_of
+
+
+class Texts(NamedTuple):
+    offsets: NDArray[np.int64]
+    data: NDArray[np.uint8]
+
+    @classmethod
+    def from_arrow(cls, strings: pa.Array) -> Self:
+        strings = strings.cast(pa.large_binary())
+        _, offsets, data = strings.buffers()
+        bounds = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
+        return cls(bounds, np.frombuffer(data or b"", np.uint8))
+
+    def to_arrow(self, type: pa.DataType = pa.large_string()) -> pa.Array:  # noqa: B008
+        buffers = [None, pa.py_buffer(self.offsets), pa.py_buffer(self.data)]
+        return pa.Array.from_buffers(type, len(self.offsets) - 1, buffers)
+
+    def take(self, rows: Ints) -> "Texts":
+        starts = self.offsets[rows]
+        offsets = offsets_of(self.offsets[rows + 1] - starts)
+        return Texts(offsets, _gather(self.data, starts, offsets))
+
+
+@kernel
+def _gather(data: Array, starts: Array, offsets: Array) -> Array:
+    gathered = np.empty(offsets[-1], np.uint8)
+    for i in range(len(starts)):
+        for j in range(offsets[i + 1] - offsets[i]):
+            gathered[offsets[i] + j] = data[starts[i] + j]
+    return gathered
