@@ -22,6 +22,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def vectorised_kernel(function: Function) -> Function:
+    """A kernel whose floating-point sums may be reordered, so that they use the processor's vector units."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
+
+
 def with_room(array: Array, size: int) -> Array:
     """`array`, or a copy padded with zeros to at least `size` rows. Padding takes no memory until it is written."""
     if size <= len(array):

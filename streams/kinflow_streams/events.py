@@ -68,3 +68,13 @@ def event_keys(events: pl.DataFrame, seed: int) -> EventKeys:
     named = kind == Kind.FOLLOW_ID
     within_user[named] = combine(item[named], other[named])
     return EventKeys(user, other, item, identity_of(kind, user, within_user))
+
+
+def compact_json(records: pl.DataFrame) -> pl.Series:
+    """Each row as a JSON object without its nulls."""
+    return (
+        records.to_struct()
+        .struct.json_encode()
+        .str.replace_all(r',"\w+":null', "")
+        .str.replace(r'^\{"\w+":null,?', "{")
+    )

@@ -12,7 +12,7 @@ from kinflow_streams.chunk import FIELDS, Chunk
 from kinflow_streams.decoding.event_types import EVENT_TYPES, Context, Rows
 from kinflow_streams.decoding.fields import Fields
 from kinflow_streams.decoding.times import parse_times
-from kinflow_streams.events import SCHEMA, column_keys
+from kinflow_streams.events import SCHEMA, column_keys, compact_json
 from kinflow_streams.keys import combine
 from kinflow_streams.kinds import Kind
 from kinflow_streams.tally import Tally
@@ -66,10 +66,14 @@ def _with_type_and_time(chunk: Chunk) -> pl.DataFrame:
     only_by_header = by_header[0] if len(by_header) == 1 else None
     ts = fields.word("ts")
     return records.with_row_index("order").with_columns(
-        event_type=pl.lit(chunk.fixed_type) if chunk.fixed_type else pl.coalesce(written, *by_cells, pl.lit(only_by_header, pl.String)),
+        event_type=pl.lit(chunk.fixed_type)
+        if chunk.fixed_type
+        else pl.coalesce(written, *by_cells, pl.lit(only_by_header, pl.String)),
         inferred=written.is_null() & (chunk.fixed_type is None),
         dated=ts.is_not_null(),
-        time=pl.when(ts.is_null()).then(pl.coalesce("received", pl.lit(chunk.as_of, pl.Int64))).otherwise(parse_times(ts)),
+        time=pl.when(ts.is_null())
+        .then(pl.coalesce("received", pl.lit(chunk.as_of, pl.Int64)))
+        .otherwise(parse_times(ts)),
     )
 
 
@@ -98,6 +102,5 @@ def _place_keys(records: pl.DataFrame, seed: int) -> Keys:
 
 
 def _dead_letters(rejected: pl.DataFrame) -> pl.DataFrame:
-    as_json = pl.struct(name for name in FIELDS if name in rejected.columns).struct.json_encode()
-    without_nulls = as_json.str.replace_all(r',"\w+":null', "").str.replace(r'^\{"\w+":null,?', "{")
-    return rejected.select("source", "position", "cause", record=without_nulls.cast(pl.Binary))
+    as_json = compact_json(rejected.select(name for name in FIELDS if name in rejected.columns))
+    return rejected.select("source", "position", "cause", record=as_json.cast(pl.Binary))

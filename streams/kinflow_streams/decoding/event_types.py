@@ -10,6 +10,7 @@ import polars as pl
 from kinflow_streams.clock import SECOND
 from kinflow_streams.decoding.fields import Fields
 from kinflow_streams.decoding.tags import post_tags
+from kinflow_streams.errors import KinflowError
 from kinflow_streams.events import column_keys
 from kinflow_streams.kinds import Gender, Kind
 from kinflow_streams.limits import MAX_AGE, MAX_ID_BYTES, MAX_TAGS
@@ -118,3 +119,9 @@ EVENT_TYPES: dict[str, Callable[[Fields, Context], Iterator[Rows]]] = {
     "opt_in": partial(_opt, False),
     "erase": _erase,
 }
+
+
+def check_event_type(name: str) -> str:
+    if name not in EVENT_TYPES:
+        raise KinflowError(f"There is no event type {name!r}. Choose from {', '.join(EVENT_TYPES)}.")
+    return name

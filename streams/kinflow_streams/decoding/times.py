@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from kinflow_streams.clock import SECOND
+from kinflow_streams.clock import DAY, SECOND, now
 from kinflow_streams.errors import KinflowError
 
 _ISO_8601 = (
@@ -32,8 +32,10 @@ def parse_times(written: pl.Series) -> pl.Series:
     return times.fill_null(written.str.extract_groups(_ISO_8601).struct.unnest().select(parsed).to_series())
 
 
-def parse_time(written: str) -> int:
+def parse_past_time(written: str) -> int:
     parsed: int | None = parse_times(pl.Series([written.strip()]))[0]
     if parsed is None:
         raise KinflowError(f"{written!r} is not a time. Write it like 2024-05-01T12:00:00Z, or as an epoch number.")
+    if parsed > now() + DAY:
+        raise KinflowError(f"{written!r} is more than a day in the future. Check the year, or the number's unit.")
     return parsed

@@ -40,7 +40,9 @@ def write_snapshot(folder: Path) -> None:
         return
     draft = journal.snapshots / f".{uuid.uuid4().hex}.tmp"
     draft.mkdir()
-    parts = [write_part(draft, events) for events in winning_events(journal.parts(), journal.header.seed) if len(events)]
+    parts = [
+        write_part(draft, events) for events in winning_events(journal.parts(), journal.header.seed) if len(events)
+    ]
     dead_letters = [write_part(draft, letters) for letters in _merged(journal.dead_letter_files())]
     (draft / "manifest.json").write_bytes(msgspec.json.encode(Manifest(FORMAT, journal.progress, parts, dead_letters)))
     durable.move_folder(draft, journal.snapshot_folder(journal.progress.commit))

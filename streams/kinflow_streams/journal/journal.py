@@ -50,7 +50,9 @@ class Journal:
         while (path := self._commit_path(self.progress.commit + 1)).exists():
             self._note(_read(path, Commit))
 
-    def commit(self, segments: list[Segment], dead_letters: list[Segment], positions: dict[str, int], events: int) -> None:
+    def commit(
+        self, segments: list[Segment], dead_letters: list[Segment], positions: dict[str, int], events: int
+    ) -> None:
         """Make written segments count, together with the source positions that they cover."""
         commit = Commit(self.progress.commit + 1, clock.now(), segments, dead_letters, positions, events)
         try:

@@ -21,7 +21,9 @@ def write_part(folder: Path, rows: pl.DataFrame) -> Segment:
     """The file is on disk when this returns, but counts only once a commit or a manifest names it."""
     path = folder / f"{uuid.uuid4().hex}.parquet"
     table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
-    pq.write_table(table, path, compression="zstd", use_dictionary=["kind"], write_statistics=False, write_page_checksum=True)
+    pq.write_table(
+        table, path, compression="zstd", use_dictionary=["kind"], write_statistics=False, write_page_checksum=True
+    )
     durable.sync(path)
     durable.sync(folder)
     return Segment(path.name, len(rows))

@@ -32,9 +32,13 @@ def read_delimited(path: Path) -> Iterator[Chunk]:
 
     batches = pa.csv.open_csv(
         pa.input_stream(path),
-        pa.csv.ReadOptions(use_threads=False, block_size=MAX_RECORD_BYTES, skip_rows=header_line - 1, column_names=names),
+        pa.csv.ReadOptions(
+            use_threads=False, block_size=MAX_RECORD_BYTES, skip_rows=header_line - 1, column_names=names
+        ),
         pa.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside),
-        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=[names[n] for n in columns]),
+        pa.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), include_columns=[names[n] for n in columns]
+        ),
     )
     next_row = header_line
     for batch in batches:
@@ -59,10 +63,8 @@ def _find_header(path: Path) -> tuple[int, str, list[str]]:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             if {"user", "follower"} & set(field_columns(cells).values()):
                 return number, separator, cells
-    if "\0" in lines[0]:
-        raise UnreadableFileError("it is not UTF-8 text. Save it as CSV in UTF-8.")
     raise UnreadableFileError(
-        "it has no header with a `user` or `follower` column. Name the columns in its first line, as in `follower,followee`."
+        "it has no header with a `user` or `follower` column. Add one, such as `follower,followee`."
     )
 
 

@@ -1,5 +1,6 @@
 """Files as a source. A file is known by its digest: a finished one is skipped, a partial one resumes."""
 
+import codecs
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -54,14 +55,32 @@ def read_file(path: Path, place: str, after: int = 0) -> Iterator[tuple[Chunk, i
         )
     is_new = pl.col("position") > after
     try:
+        _check_whole(path)
         for chunk in _READERS[_format(path)](path):
             records, unparsed = chunk.records.filter(is_new), chunk.unparsed.filter(is_new)
             if len(records) or len(unparsed):
                 end = max(part["position"][-1] for part in (records, unparsed) if len(part))
                 yield replace(chunk, records=records.with_columns(place=pl.lit(place)), unparsed=unparsed), end
-    except (pa.ArrowException, pl.exceptions.PolarsError, UnicodeError) as error:
-        remedy = "Save it in UTF-8." if "utf" in str(error).lower() else "Check that it is whole."
-        raise UnreadableFileError(f"{str(error).splitlines()[0].rstrip('.')}. {remedy}") from error
+    except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
+        raise UnreadableFileError(f"{str(error).splitlines()[0].rstrip('.')}. Check that it is whole.") from error
+
+
+def _check_whole(path: Path) -> None:
+    """Refuse a file before any of it counts: mended, it is another file, and its rows with no id would count twice."""
+    reader = _READERS[_format(path)]
+    if reader is read_parquet:
+        return
+    # In JSON lines a bad byte spoils one line, which becomes a dead letter.
+    decoder = codecs.getincrementaldecoder("utf-8")("strict" if reader is read_delimited else "ignore")
+    lines = 1
+    with pa.input_stream(path) as stream:
+        try:
+            while block := stream.read(2**22):
+                lines += decoder.decode(block).count("\n")
+            decoder.decode(b"", final=True)
+        except UnicodeDecodeError as error:
+            line = lines + error.object.count(b"\n", 0, error.start)
+            raise UnreadableFileError(f"line {line} is not UTF-8 text. Save the file as CSV in UTF-8.") from error
 
 
 def _format(path: Path) -> str:

@@ -11,6 +11,7 @@ class KafkaOptions:
     servers: str
     topics: list[str]
     types: dict[str, str] = field(default_factory=dict)  # a fixed event type, by topic
+    gender_codes: dict[str, str] = field(default_factory=dict)
     group: str = "kinflow"
     api_version: str | None = None
     timeout_seconds: float = 15

@@ -93,7 +93,9 @@ class KafkaTopics:
 
     def show_progress(self, journaled: Mapping[str, int], wait: bool = False) -> None:
         """Tell the consumer group, for lag tools. Nothing depends on it, so a failure is no error."""
-        offsets = {p: OffsetAndMetadata(journaled[place], "", -1) for place, p in self._assigned.items() if place in journaled}
+        offsets = {
+            p: OffsetAndMetadata(journaled[place], "", -1) for place, p in self._assigned.items() if place in journaled
+        }
         with suppress(KafkaError):
             if wait:
                 self._consumer.commit(offsets, timeout_ms=2000)
@@ -132,10 +134,14 @@ class KafkaTopics:
             first, end = firsts[partition], ends[partition]
             if offset is not None and not first <= offset <= end:
                 if not self._options.accept_gap:
-                    why = "Records were deleted before kinflow read them" if offset < first else "The topic was recreated or truncated"
+                    why = (
+                        "Records were deleted before kinflow read them"
+                        if offset < first
+                        else "The topic was recreated or truncated"
+                    )
                     raise OffsetGapError(
-                        f"Partition {partition.partition} of {partition.topic!r} holds offsets {first} to {end}, and the "
-                        f"journal is at {offset}. {why}. Run once with --accept-gap to go on from {first}."
+                        f"Partition {partition.partition} of {partition.topic!r} holds offsets {first} to {end}, "
+                        f"and the journal is at {offset}. {why}. Run once with --accept-gap to go on from {first}."
                     )
                 offset = None
             self._consumer.seek(partition, first if offset is None else offset)

@@ -64,6 +64,8 @@ def _as_text(column: pl.Series) -> pl.Series:
         if column.name in ID_FIELDS:  # pandas stores whole numbers as floats when some are missing
             exact_below = 2**53 if column.dtype == pl.Float64 else 2**24
             if ((column != column.floor()) | (column.abs() >= exact_below)).any():
-                raise UnreadableFileError(f"its `{column.name}` ids are inexact floats. Store them as text or integers.")
+                raise UnreadableFileError(
+                    f"its `{column.name}` ids are inexact floats. Store them as text or integers."
+                )
             column = column.cast(pl.Int64)
     return column.cast(pl.String)

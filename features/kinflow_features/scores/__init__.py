@@ -1,0 +1,1 @@
+"""Values that spread along follows."""

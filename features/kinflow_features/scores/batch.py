@@ -1,0 +1,48 @@
+"""Neighbour sums from scratch, by sparse products, for a graph that no longer changes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from kinflow_features.scores.signal import Direction, Signal, UserFacts
+from kinflow_streams.arrays import Floats, Ints, Keys
+
+_ROWS_AT_ONCE = 65_536
+
+
+@dataclass(frozen=True)
+class FixedGraph:
+    keys: Keys
+    follows: sparse.csr_array  # 1 where the row's user follows the column's
+
+    @cached_property
+    def links(self) -> sparse.csr_array:
+        return self.follows.maximum(self.follows.T).tocsr()
+
+    @cached_property
+    def degrees(self) -> Ints:
+        followers = np.bincount(self.follows.indices, minlength=len(self.keys))
+        return np.column_stack([followers, np.diff(self.follows.indptr), np.diff(self.links.indptr)])
+
+    def matrix(self, direction: Direction) -> sparse.sparray:
+        """Its product with everyone's values gives everyone's sums."""
+        if direction == Direction.NEIGHBOURS:
+            return self.links
+        return self.follows if direction == Direction.FOLLOWEES else self.follows.T
+
+    def facts(self, labels: Ints, rows: Ints | slice) -> UserFacts:
+        return UserFacts(self.keys[rows], labels[rows], self.degrees[rows])
+
+    def sums(self, signal: Signal, labels: Ints) -> Floats:
+        """`sums[user, step, value]`, as the shards would hold them."""
+        sums = np.zeros((signal.steps, len(self.keys), signal.width), np.float32)
+        values = np.zeros(sums.shape[1:], np.float32)
+        for step in range(signal.steps):
+            for start in range(0, len(self.keys), _ROWS_AT_ONCE):
+                rows = slice(start, start + _ROWS_AT_ONCE)
+                so_far = np.ascontiguousarray(sums[:step, rows].swapaxes(0, 1), np.float64)
+                values[rows] = signal.values(self.facts(labels, rows), so_far)
+            sums[step] = self.matrix(signal.direction) @ values
+        return sums.swapaxes(0, 1)

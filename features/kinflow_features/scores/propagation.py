@@ -1,0 +1,60 @@
+"""Label propagation: Algorithm 1 of "Large-scale Gender/Age Prediction of Tumblr Users"."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinflow_features.labels import CLASSES
+from kinflow_features.scores.signal import Direction, UserFacts
+from kinflow_streams.arrays import Array, Floats, kernel
+
+FLOWING_ERROR = 0.019  # 0.02, less what publishing rounds away
+
+
+@dataclass(frozen=True)
+class Propagation:
+    """Gender and age spread side by side, as shares of their classes. A user whom no label reaches has all zeros."""
+
+    keep: tuple[float, ...]  # for each step, the weight of a user's own last score
+    direction = Direction.NEIGHBOURS
+    width = sum(CLASSES)
+
+    @classmethod
+    def constant(cls, alpha: float = 0.2, steps: int = 3) -> "Propagation":
+        return cls((alpha,) * steps)
+
+    @property
+    def steps(self) -> int:
+        return len(self.keep)
+
+    @property
+    def tolerance(self) -> float:
+        """Averaging never grows an error. Labels pass exactly, which leaves one step's share for the publisher."""
+        return FLOWING_ERROR / self.steps
+
+    def values(self, users: UserFacts, sums: Floats) -> Floats:
+        return _scores(users.labels, np.ascontiguousarray(sums), np.array(self.keep), np.array(CLASSES))
+
+
+@kernel
+def _scores(labels: Array, sums: Array, keep: Array, classes: Array) -> Floats:
+    scores = np.zeros((len(labels), sums.shape[2]))
+    for user in range(len(labels)):
+        end = 0
+        for label, count in enumerate(classes):
+            start, end = end, end + count
+            if labels[user, label]:
+                scores[user, start + labels[user, label] - 1] = 1
+                continue
+            is_reached = False
+            for step in range(sums.shape[1]):
+                neighbours = 0.0  # each one's shares add up to 1
+                for j in range(start, end):
+                    neighbours += sums[user, step, j]
+                if neighbours > 0.5:
+                    own = keep[step] if is_reached else 0.0
+                    weight = (1 - own) / neighbours
+                    for j in range(start, end):
+                        scores[user, j] = own * scores[user, j] + weight * sums[user, step, j]
+                    is_reached = True
+    return scores

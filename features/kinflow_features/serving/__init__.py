@@ -1,0 +1,1 @@
+"""Feature views, and the way from shards to Feast."""

@@ -1,0 +1,46 @@
+"""kinflow's views as Feast objects."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from feast import Entity, FeatureView, Field, FileSource, ValueType
+from feast.data_format import ParquetFormat
+from feast.types import Array, Bool, Float32, Float64, Int64, String, UnixTimestamp
+
+from kinflow_features.serving import views
+
+_TYPES = {
+    views.COUNT: Int64,
+    views.SCORE: Float64,
+    views.TEXT: String,
+    views.FLAG: Bool,
+    views.TIME: UnixTimestamp,
+    views.VECTOR: Array(Float32),
+    views.COUNTS: Array(Int64),
+    views.TEXTS: Array(String),
+}
+
+
+def definitions(repository: Path) -> dict[str, Entity | FeatureView]:
+    entities = {
+        name: Entity(name=name, join_keys=[name], value_type=ValueType.STRING) for name in (views.USER, views.HASHTAG)
+    }
+    feature_views = {
+        view.name: FeatureView(
+            name=view.name,
+            entities=[entities[view.entity]],
+            ttl=timedelta(0),  # a row holds until it is replaced
+            schema=[
+                Field(name=view.entity, dtype=String),
+                *(Field(name=f.name, dtype=_TYPES[f.type], description=f.meaning) for f in view.features),
+            ],
+            source=FileSource(
+                name=f"{view.name}_history",
+                path=str(repository.absolute() / "data" / "history" / view.name),
+                file_format=ParquetFormat(),
+                timestamp_field="published_at",
+            ),
+        )
+        for view in views.VIEWS.values()
+    }
+    return {**entities, **feature_views}

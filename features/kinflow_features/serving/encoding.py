@@ -1,0 +1,115 @@
+"""Whole columns in the bytes that Feast stores: its entity keys, and `feast.types.Value` messages."""
+
+import struct
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kinflow_features.serving import views
+from kinflow_streams.arrays import Array, kernel
+from kinflow_streams.texts import Texts
+
+_BYTES = pa.large_binary()
+_VARINT, _FIXED_64, _DELIMITED = 0, 1, 2
+_STRING_TYPE = 2  # feast.ValueType.STRING
+
+
+def join(*pieces: bytes | pa.Array) -> pa.Array:
+    """Concatenate row by row. A row with a null piece is null."""
+    arguments = [
+        pa.scalar(piece, _BYTES) if isinstance(piece, bytes) else piece.cast(_BYTES) for piece in (*pieces, b"")
+    ]
+    return pc.binary_join_element_wise(*arguments)
+
+
+def entity_key_prefix(entity: str) -> bytes:
+    """Of Feast's key serialisation 3, for one join key of type string. The id's length and the id come next."""
+    return struct.pack("<III", 1, _STRING_TYPE, len(entity)) + entity.encode() + struct.pack("<I", _STRING_TYPE)
+
+
+def entity_keys(entity: str, ids: pa.Array) -> pa.Array:
+    return join(entity_key_prefix(entity), _fixed(pc.binary_length(ids).to_numpy().astype("<u4")), ids)
+
+
+def entity_id(entity: str, key: bytes) -> str:
+    return key[len(entity_key_prefix(entity)) + 4 :].decode()
+
+
+def timestamp(micros: int) -> bytes:
+    """A `google.protobuf.Timestamp`."""
+    seconds, nanos = _varints(np.array(divmod(micros, 1_000_000)) * [1, 1000]).to_pylist()
+    return bytes(_tag(1, _VARINT) + seconds + _tag(2, _VARINT) + nanos)
+
+
+def values(column: pa.Array) -> pa.Array:
+    """A null is the empty message."""
+    return pc.if_else(column.is_valid(), _encode(column), pa.scalar(b"", _BYTES))
+
+
+def _encode(column: pa.Array) -> pa.Array:
+    match column.type:
+        case views.TEXT:
+            return _delimited(2, column)
+        case views.COUNT:
+            return join(_tag(4, _VARINT), _varints(_integers(column)))
+        case views.SCORE:
+            return join(_tag(5, _FIXED_64), _fixed(column.to_numpy(zero_copy_only=False).astype("<f8")))
+        case views.FLAG:
+            return join(_tag(7, _VARINT), _varints(_integers(column)))
+        case views.TIME:
+            return join(_tag(8, _VARINT), _varints(_integers(column)))
+        case views.TEXTS:
+            return _delimited(12, _by_list(column, _delimited(1, column.values)))
+        case views.COUNTS:
+            return _delimited(14, _packed(column, _varints(_integers(column.values))))
+        case views.VECTOR:
+            return _delimited(16, _packed(column, _fixed(column.values.to_numpy().astype("<f4"))))
+    raise TypeError(f"no encoding for {column.type}")
+
+
+def _tag(field: int, wire_type: int) -> bytes:
+    tag = field << 3 | wire_type
+    return bytes([tag] if tag < 128 else [tag & 127 | 128, tag >> 7])
+
+
+def _integers(column: pa.Array) -> Array:
+    return np.array(column.cast(pa.int64()).fill_null(0))
+
+
+def _delimited(field: int, contents: pa.Array) -> pa.Array:
+    return join(_tag(field, _DELIMITED), _varints(_integers(pc.binary_length(contents))), contents)
+
+
+def _fixed(numbers: Array) -> pa.Array:
+    return Texts(np.arange(len(numbers) + 1) * numbers.itemsize, numbers.view(np.uint8)).to_arrow(_BYTES)
+
+
+def _by_list(lists: pa.Array, items: pa.Array) -> pa.Array:
+    """Each list's encoded items, end to end."""
+    offsets, data = Texts.from_arrow(items)
+    return Texts(offsets[lists.offsets.to_numpy()], data).to_arrow(_BYTES)
+
+
+def _packed(lists: pa.Array, items: pa.Array) -> pa.Array:
+    contents = _by_list(lists, items)
+    return pc.if_else(pc.equal(pc.binary_length(contents), 0), contents, _delimited(1, contents))
+
+
+def _varints(numbers: Array) -> pa.Array:
+    return Texts(*_write_varints(numbers.view(np.uint64))).to_arrow(_BYTES)
+
+
+@kernel
+def _write_varints(numbers: Array) -> tuple[Array, Array]:
+    offsets, data = np.zeros(len(numbers) + 1, np.int64), np.empty(10 * len(numbers), np.uint8)
+    end = 0
+    for i, number in enumerate(numbers):
+        while number > np.uint64(127):
+            data[end] = number & np.uint64(127) | np.uint64(128)
+            number >>= np.uint64(7)
+            end += 1
+        data[end] = number
+        end += 1
+        offsets[i + 1] = end
+    return offsets, data[:end]

@@ -1,0 +1,26 @@
+"""What the publisher needs of an online store."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from kinflow_features.serving.views import Update
+from kinflow_streams.errors import KinflowError
+
+
+class StoreUnavailableError(KinflowError):
+    """It may pass; the same call is safe to repeat."""
+
+
+class OnlineStore(Protocol):
+    def write(self, updates: Sequence[Update], now: int) -> None:
+        """Each row is replaced whole, and stamped with `now`."""
+
+    def ids(self, entity: str) -> Iterator[list[str]]:
+        """Every id of the entity that the store may hold a row for, in batches."""
+
+    def read_marker(self) -> bytes | None:
+        """A note kept beside the rows, so that it is lost or rolled back whenever they are."""
+
+    def write_marker(self, marker: bytes) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,107 @@
+"""Writes Feast's Redis hashes in bulk. Valkey is the same."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+
+import mmh3
+import pyarrow as pa
+import pyarrow.compute as pc
+import redis
+
+from kinflow_features.serving import encoding
+from kinflow_features.serving.encoding import join
+from kinflow_features.serving.online_store import StoreUnavailableError
+from kinflow_features.serving.views import VIEWS, Update, View
+from kinflow_streams.texts import Texts
+
+
+class RedisStore:
+    """All views of an entity share one hash, perhaps with another team's: fields are removed, never keys."""
+
+    def __init__(self, url: str, project: str) -> None:
+        self._client = redis.Redis.from_url(url, socket_connect_timeout=5, socket_timeout=60)
+        self._project = project.encode()
+        self._marker_key = f"kinflow:marker:{project}:"
+
+    def write(self, updates: Sequence[Update], now: int) -> None:
+        stamp = encoding.timestamp(now)
+        commands = []
+        for update in updates:
+            view = VIEWS[update.view]
+            *fields, stamp_field = _fields(view)
+            ids, *features = update.rows.columns
+            pairs = [item for pair in zip(fields, map(encoding.values, features), strict=True) for item in pair]
+            commands.append(_commands(b"HSET", self._keys(view, ids), *pairs, stamp_field, stamp))
+            commands.append(_commands(b"HDEL", self._keys(view, update.removed), *fields, stamp_field))
+        self._send([some for some in commands if len(some)])
+
+    def ids(self, entity: str) -> Iterator[list[str]]:
+        prefix = encoding.entity_key_prefix(entity)
+        with self._reaching():
+            keys = self._client.scan_iter(match=prefix + b"*" + self._project, count=10_000)
+            while some := list(islice(keys, 200_000)):
+                # Another project's name may end with ours; then the id's stated length does not fit.
+                own = (key.removesuffix(self._project) for key in some)
+                yield [
+                    encoding.entity_id(entity, key)
+                    for key in own
+                    if int.from_bytes(key[len(prefix) : len(prefix) + 4], "little") == len(key) - len(prefix) - 4
+                ]
+
+    def read_marker(self) -> bytes | None:
+        with self._reaching():
+            marker = self._client.get(self._marker_key)
+        return marker if isinstance(marker, bytes) else None
+
+    def write_marker(self, marker: bytes) -> None:
+        with self._reaching():
+            self._client.set(self._marker_key, marker)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _keys(self, view: View, ids: pa.Array) -> pa.Array:
+        return join(encoding.entity_keys(view.entity, ids), self._project)
+
+    def _send(self, commands: list[pa.Array]) -> None:
+        pool = self._client.connection_pool
+        with self._reaching():
+            connection = pool.get_connection()
+            try:
+                packed = map(Texts.from_arrow, commands)
+                connection.send_packed_command([data[offsets[0] : offsets[-1]].data for offsets, data in packed])
+                for _ in range(sum(map(len, commands))):
+                    connection.read_response()
+            except BaseException:
+                connection.disconnect()  # unread replies must not reach its next user
+                raise
+            finally:
+                pool.release(connection)
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except redis.RedisError as error:
+            raise StoreUnavailableError(
+                f"Redis failed: {str(error).rstrip('.')}. Check the `redis` setting and the server."
+            ) from error
+
+
+def _fields(view: View) -> list[bytes]:
+    hashed = [mmh3.hash(f"{view.name}:{feature.name}", signed=False).to_bytes(4, "little") for feature in view.features]
+    return [*hashed, f"_ts:{view.name}".encode()]
+
+
+def _commands(*arguments: bytes | pa.Array) -> pa.Array:
+    """One command for each row, in Redis's wire format."""
+    pieces: list[bytes | pa.Array] = []
+    constant = b"*%d\r\n" % len(arguments)
+    for argument in arguments:
+        if isinstance(argument, bytes):
+            constant += b"$%d\r\n%b\r\n" % (len(argument), argument)
+        else:
+            pieces += [constant + b"$", pc.binary_length(argument).cast(pa.large_string()), b"\r\n", argument]
+            constant = b"\r\n"
+    return join(*pieces, constant)

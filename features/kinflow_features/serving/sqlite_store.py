@@ -1,0 +1,82 @@
+"""Writes Feast's SQLite tables in bulk."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from kinflow_features.serving import encoding
+from kinflow_features.serving.online_store import StoreUnavailableError
+from kinflow_features.serving.views import VIEWS, Update, View
+from kinflow_streams.clock import SECOND
+
+# Feast's columns. It would add a row id and an index; without them a write changes one tree instead of three.
+_TABLE = """CREATE TABLE IF NOT EXISTS {} (entity_key BLOB, feature_name TEXT, value BLOB, value_text TEXT,
+    vector_value BLOB, event_ts timestamp, created_ts timestamp,
+    PRIMARY KEY (entity_key, feature_name)) WITHOUT ROWID"""
+
+
+class SqliteStore:
+    def __init__(self, path: Path, project: str) -> None:
+        self._path, self._project = path, project
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._database = sqlite3.connect(path, timeout=30, check_same_thread=False)
+        with self._transaction():
+            for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON", "cache_size = -131072"):
+                self._database.execute(f"PRAGMA {pragma}")
+            self._database.execute("CREATE TABLE IF NOT EXISTS kinflow_marker (project TEXT PRIMARY KEY, marker BLOB)")
+            for view in VIEWS.values():
+                self._database.execute(_TABLE.format(self._table(view)))
+                self._database.execute(f"DROP INDEX IF EXISTS {self._table(view)}_ek")
+
+    def write(self, updates: Sequence[Update], now: int) -> None:
+        # Feast stores, and reads back, the UTC wall time as if it were local.
+        stamp = int(datetime.fromtimestamp(now / SECOND, UTC).replace(tzinfo=None).timestamp())
+        with self._transaction():
+            for update in updates:
+                view = VIEWS[update.view]
+                removed = encoding.entity_keys(view.entity, update.removed).to_pylist()
+                self._database.executemany(f"DELETE FROM {self._table(view)} WHERE entity_key = ?", zip(removed))
+                ids, *features = update.rows.columns
+                columns = [encoding.entity_keys(view.entity, ids), *map(encoding.values, features)]
+                rows = zip(*(column.to_numpy(zero_copy_only=False) for column in columns), strict=True)
+                self._database.executemany(self._upsert(view, stamp), sorted(rows))
+
+    def ids(self, entity: str) -> Iterator[list[str]]:
+        with self._transaction():
+            tables = (self._table(view) for view in VIEWS.values() if view.entity == entity)
+            for table in tables:
+                cursor = self._database.execute(f"SELECT DISTINCT entity_key FROM {table}")
+                while keys := cursor.fetchmany(200_000):
+                    yield [encoding.entity_id(entity, key) for (key,) in keys]
+
+    def read_marker(self) -> bytes | None:
+        with self._transaction():
+            row = self._database.execute(
+                "SELECT marker FROM kinflow_marker WHERE project = ?", [self._project]
+            ).fetchone()
+        return bytes(row[0]) if row else None
+
+    def write_marker(self, marker: bytes) -> None:
+        with self._transaction():
+            self._database.execute("REPLACE INTO kinflow_marker VALUES (?, ?)", [self._project, marker])
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _table(self, view: View) -> str:
+        return f"{self._project}_{view.name}"
+
+    def _upsert(self, view: View, stamp: int) -> str:
+        """One statement writes all the features of an entity."""
+        rows = ", ".join(f"(?1, '{feature.name}', ?{n}, {stamp})" for n, feature in enumerate(view.features, start=2))
+        return f"REPLACE INTO {self._table(view)} (entity_key, feature_name, value, event_ts) VALUES {rows}"
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        try:
+            with self._database:
+                yield
+        except sqlite3.OperationalError as error:
+            raise StoreUnavailableError(f"{self._path} cannot be written: {error}.") from error

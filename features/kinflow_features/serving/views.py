@@ -1,0 +1,94 @@
+"""Each feature is declared here, once. Its Feast view, its Arrow schema and its encoding follow from this."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pyarrow as pa
+
+USER, HASHTAG = "user_id", "hashtag"
+
+COUNT, SCORE, TEXT, FLAG, TIME = pa.int64(), pa.float64(), pa.large_string(), pa.bool_(), pa.timestamp("s", "UTC")
+VECTOR, COUNTS, TEXTS = pa.large_list(pa.float32()), pa.large_list(COUNT), pa.large_list(TEXT)
+
+
+class Feature(NamedTuple):
+    name: str
+    type: pa.DataType
+    meaning: str
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    entity: str
+    features: tuple[Feature, ...]
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(self.entity, TEXT), *((feature.name, feature.type) for feature in self.features)])
+
+
+class Update(NamedTuple):
+    """Rows of one view to write, and the ids of rows to remove."""
+
+    view: str
+    rows: pa.RecordBatch
+    removed: pa.Array
+
+
+def _view(name: str, entity: str, **features: tuple[pa.DataType, str]) -> View:
+    return View(name, entity, tuple(Feature(feature, *rest) for feature, rest in features.items()))
+
+
+USER_GRAPH = _view(
+    "user_graph",
+    USER,
+    followers=(COUNT, "Users who follow this one"),
+    followees=(COUNT, "Users whom this one follows"),
+)
+USER_ACTIVITY = _view(
+    "user_activity",
+    USER,
+    posts=(COUNT, "Posts"),
+    hashtags=(COUNT, "Uses of tags, over all posts"),
+    unique_hashtags=(COUNT, "Distinct tags"),
+    likes_given=(COUNT, "Like events by this user"),
+    likes_received=(COUNT, "The posts' `likes`, plus like events with this author"),
+    comments_given=(COUNT, "Comment events by this user"),
+    comments_received=(COUNT, "The posts' `comments`, plus comment events with this author"),
+)
+USER_PROPAGATION = _view(
+    "user_propagation",
+    USER,
+    female=(SCORE, "Propagated gender, from 0 (male) to 1 (female)"),
+    age=(VECTOR, "Propagated shares of the 7 age buckets"),
+)
+USER_DEMOGRAPHICS = _view(
+    "user_demographics",
+    USER,
+    p_female=(SCORE, "Probability that the user is female"),
+    age_probs=(VECTOR, "Probability of each of the 7 age buckets"),
+    age_bucket=(TEXT, "The likeliest bucket"),
+    p_minor=(SCORE, "Probability that the user is under 18"),
+    adult_eligible=(FLAG, "Age is known and `p_minor` is at most the `max_p_minor` setting"),
+    gender_source=(TEXT, "`declared` or `inferred`"),
+    age_source=(TEXT, "`declared` or `inferred`"),
+    demographics_version=(TEXT, "The model that scored this row"),
+)
+HASHTAG_STATS = _view(
+    "hashtag_stats",
+    HASHTAG,
+    posts=(COUNT, "Posts with this tag"),
+    authors=(COUNT, "Distinct users with such a post"),
+    trend=(SCORE, "Dated posts, each halved for every half-life between its time and `trend_at`"),
+    trend_at=(TIME, "When `trend` was computed"),
+    related=(TEXTS, "The 20 tags that it shares most posts with; ties by name"),
+    related_posts=(COUNTS, "The posts shared with each of those"),
+)
+_EMBEDDING = {"vector": (VECTOR, "The learned vector"), "embedding_version": (TEXT, "The model that it comes from")}
+HASHTAG_EMBEDDING = _view("hashtag_embedding", HASHTAG, **_EMBEDDING)
+
+VIEWS = {
+    view.name: view
+    for view in (USER_GRAPH, USER_ACTIVITY, USER_PROPAGATION, USER_DEMOGRAPHICS, HASHTAG_STATS, HASHTAG_EMBEDDING)
+}

@@ -1,0 +1,1 @@
+"""Splits the state among shards and passes their messages."""

@@ -1,0 +1,56 @@
+"""Hosts objects in Ray actors. Messages go from actor to actor through the object store."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import ray
+from ray.exceptions import RayTaskError
+
+from kinflow_features.sharding.hosts import Pending, invoke
+from kinflow_streams.errors import KinflowError
+
+
+class _Host:
+    def __init__(self, factory: Callable[..., Any], *args: Any) -> None:
+        self._target = factory(*args)
+
+    def call(self, method: str | Callable[..., Any], *args: Any) -> Any:
+        return invoke(self._target, method, *args)
+
+    def only(self, method: str, *args: Any) -> Any:
+        return self.call(method, *args)[0]
+
+
+class RayActors:
+    def __init__(self) -> None:
+        self._actors: list[Any] = []
+
+    def start(self, factory: Callable[..., Any], *args: Any) -> Any:
+        # They claim no CPU: on a small machine a training job would wait for it for ever.
+        self._actors.append(ray.remote(num_cpus=0)(_Host).remote(factory, *args))
+        return self._actors[-1]
+
+    def call(self, handle: Any, method: str | Callable[..., Any], *args: Any) -> Pending:
+        return handle.call.remote(method, *args)
+
+    def scatter(self, handle: Any, parts: int, method: str, *args: Any) -> list[Pending]:
+        if parts == 1:
+            return [handle.only.remote(method, *args)]
+        return list(handle.call.options(num_returns=parts).remote(method, *args))
+
+    def get(self, pending: Sequence[Pending]) -> list[Any]:
+        return fetch(pending)
+
+    def close(self) -> None:
+        while self._actors:
+            ray.kill(self._actors.pop())
+
+
+def fetch(pending: Sequence[Pending], timeout: float | None = None) -> list[Any]:
+    """`ray.get`, with errors meant for users raised as themselves."""
+    try:
+        return list(ray.get(list(pending), timeout=timeout))
+    except RayTaskError as error:
+        if isinstance(error.cause, KinflowError):
+            raise error.cause from None
+        raise

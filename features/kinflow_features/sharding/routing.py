@@ -1,0 +1,63 @@
+"""Splits a table of events into one batch for each shard."""
+
+import numpy as np
+import polars as pl
+
+from kinflow_features.state.messages import Batch, Events, TagLists, select, shard_of
+from kinflow_features.structures.names import Named
+from kinflow_streams.arrays import Array
+from kinflow_streams.events import SCHEMA, event_keys, identity_of, texts_of
+from kinflow_streams.keys import text_keys
+from kinflow_streams.kinds import Kind
+
+ROUTED_COLUMNS = [name for name in SCHEMA if name not in ("text", "post")]  # text stays on disk
+
+_VALUE_COLUMNS = {
+    Kind.POST: ["likes", "comments"],
+    Kind.LIKE: ["count"],
+    Kind.COMMENT: ["count"],
+    Kind.GENDER: ["gender"],
+    Kind.AGE: ["age", "age_at"],
+}
+
+
+def named(ids: pl.Series, seed: int) -> Named:
+    texts = texts_of(ids)
+    return Named(text_keys(texts, seed), texts)
+
+
+def split_named(ids: Named, shards: int) -> list[Named]:
+    owners = shard_of(ids.keys, shards)
+    return [ids] if shards == 1 else [ids.take(np.flatnonzero(owners == shard)) for shard in range(shards)]
+
+
+def route(table: pl.DataFrame, seed: int, shards: int) -> list[Batch]:
+    """Without an `arrival` column, arrivals count from 0, and the shard is told where they really start."""
+    keys, kinds = event_keys(table, seed), table["kind"].to_numpy()
+    arrival = table["arrival"].to_numpy() if "arrival" in table.columns else np.arange(len(table))
+    no_values = np.zeros((len(table), 0), np.int64)
+    events = Events(
+        keys.user, keys.other, keys.identity, table["live"].to_numpy(), table["ts"].to_numpy(), arrival, no_values
+    )
+    users = split_named(named(pl.concat([table["user"], table["other"]]).drop_nulls(), seed), shards)
+    erased, owners = keys.user[kinds == Kind.ERASE], shard_of(keys.user, shards)
+    present = {Kind(kind) for kind in np.flatnonzero(np.bincount(kinds))} - {Kind.ERASE, Kind.PROFILE}
+
+    def values(kind: Kind, rows: Array) -> Array:
+        if kind == Kind.FOLLOW_ID:
+            return identity_of(Kind.UNFOLLOW_ID, keys.user[rows], keys.item[rows])[:, None]
+        columns = [table[name].gather(rows).fill_null(0).to_numpy() for name in _VALUE_COLUMNS.get(kind, [])]
+        return np.column_stack([no_values[rows], *columns])
+
+    batches = []
+    for shard in range(shards):
+        rows = {kind: np.flatnonzero((kinds == kind) & (owners == shard)) for kind in sorted(present)}
+        by_kind = {
+            kind: select(events, some)._replace(values=values(kind, some)) for kind, some in rows.items() if len(some)
+        }
+        tags = table["tags"].gather(rows.get(Kind.POST, []))
+        lengths = tags.list.len().fill_null(0).to_numpy().astype(np.int64)
+        batches.append(
+            Batch(users[shard], erased, by_kind, TagLists(lengths, named(tags.explode().drop_nulls(), seed)))
+        )
+    return batches

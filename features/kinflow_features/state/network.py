@@ -1,0 +1,100 @@
+"""One shard's part of the network, and how events change it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kinflow_features.state.activity import Activity, Measure
+from kinflow_features.state.follow_ids import FollowIds
+from kinflow_features.state.graph import Graph, Relinked
+from kinflow_features.state.hashtags import Hashtags
+from kinflow_features.state.messages import Batch, CountChanges, Effect, Events, LinkChanges, select
+from kinflow_features.state.posts import Posts
+from kinflow_features.state.reactions import Reactions
+from kinflow_features.state.users import Users
+from kinflow_features.structures.names import Named
+from kinflow_features.structures.row_queue import RowQueue
+from kinflow_streams.arrays import Keys
+from kinflow_streams.key_index import KeyIndex
+from kinflow_streams.kinds import Kind
+
+
+class Network:
+    """The acting user's shard alone decides which event wins. It tells the other shards concerned by effects."""
+
+    def __init__(self, hashtags: Hashtags, now: int) -> None:
+        self.users, self.activity, self.hashtags = Users(now), Activity(), hashtags
+        names = self.users.names
+        self.graph = Graph(names)
+        self.posts = Posts(names, hashtags.names, self.activity)
+        self._follow_ids = FollowIds(self.graph.contacts)
+        self._reactions = {
+            Kind.LIKE: Reactions(names, self.activity, Measure.LIKES_GIVEN, Measure.LIKES_RECEIVED),
+            Kind.COMMENT: Reactions(names, self.activity, Measure.COMMENTS_GIVEN, Measure.COMMENTS_RECEIVED),
+        }
+        self.erased = KeyIndex()
+        # What has changed, until the shard takes it.
+        self.relinked: list[Relinked] = []
+        self.redeclared = RowQueue()
+
+    @property
+    def undated_losers(self) -> int:
+        contests = (self.users, self.graph, self.posts, *self._reactions.values())
+        return sum(part.winners.undated_losers for part in contests)
+
+    def add_users(self, users: Named) -> None:
+        self.users.add(users)
+        self.graph.reserve(len(self.users))
+        self.activity.reserve(len(self.users))
+
+    def erase(self, users: Keys) -> Iterator[Effect]:
+        """Every shard must be told, before any of them applies the epoch's other events."""
+        users = np.unique(users[~self.erased.has(users)])
+        if not len(users):
+            return
+        self.erased.add(users)
+        rows = self.users.names.find(users)
+        rows = rows[rows >= 0]
+        self.users.erase(rows)
+        self.redeclared.add(rows)
+        yield self._link(*self.graph.sever(rows))
+        yield self.posts.erase(rows)
+        for reactions in self._reactions.values():
+            yield reactions.erase(users)
+
+    def apply(self, batch: Batch, first_arrival: int) -> Iterator[Effect]:
+        self.add_users(batch.users)
+        for kind, events in batch.events.items():
+            events, tag_lists = events._replace(arrival=events.arrival + first_arrival), batch.tag_lists
+            if len(self.erased):
+                kept = np.flatnonzero(~self.erased.has(events.user))
+                events = select(events._replace(live=events.live & ~self.erased.has(events.other)), kept)
+                tag_lists = tag_lists.take(kept) if kind == Kind.POST else tag_lists
+            match kind:
+                case Kind.FOLLOW:
+                    yield self._follow(events)
+                case Kind.FOLLOW_ID:
+                    yield self._follow(self._follow_ids.name(events))
+                case Kind.UNFOLLOW_ID:
+                    yield self._follow(self._follow_ids.unfollow(events))
+                case Kind.POST:
+                    yield from self.posts.update(events, tag_lists)
+                case Kind.LIKE | Kind.COMMENT:
+                    yield from self._reactions[kind].update(events)
+                case Kind.GENDER | Kind.AGE | Kind.OPT_OUT:
+                    self.redeclared.add(self.users.declare(kind, events))
+
+    def absorb(self, effect: Effect) -> None:
+        if isinstance(effect, LinkChanges):
+            self.relinked.append(self.graph.relink(effect))
+        elif isinstance(effect, CountChanges):
+            self.activity.add(self.users.names.find(effect.user), effect.measure, effect.amount)
+        else:
+            self.hashtags.update(effect)
+
+    def _follow(self, events: Events) -> LinkChanges:
+        return self._link(*self.graph.follow(events))
+
+    def _link(self, near: LinkChanges, far: LinkChanges) -> LinkChanges:
+        self.absorb(near)
+        return far

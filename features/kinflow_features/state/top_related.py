@@ -1,0 +1,69 @@
+"""For each tag, the tags that it shares most posts with, kept up without scanning all of its pairs."""
+
+import numpy as np
+
+from kinflow_features.structures.names import Names
+from kinflow_features.structures.sparse_rows import SparseRows
+from kinflow_streams.arrays import Array, Ints, Mask, Rows, kernel, with_room
+
+
+class TopRelated:
+    """A rising count can only enter or climb a list. A falling member spoils it, and it is rebuilt when next read."""
+
+    def __init__(self, tags: Names, pairs: SparseRows, length: int) -> None:
+        self._tags, self._pairs = tags, pairs
+        self._lists = np.zeros((0, 2, length), np.int32)  # tags, and their counts; a count of 0 is an empty place
+        self._is_spoilt: Mask = np.zeros(0, bool)
+
+    def update(self, tags: Rows, others: Rows, before: Rows, after: Rows) -> None:
+        self._reserve()
+        _update(self._lists, self._is_spoilt, *self._tags.texts, tags, others, before, after)
+
+    def get(self, tags: Ints) -> tuple[Rows, Rows]:
+        """A row of related tags for each tag, best first with ties by name, and a row of their counts."""
+        self._reserve()
+        spoilt = tags[self._is_spoilt[tags]]
+        self._lists[spoilt], self._is_spoilt[spoilt] = 0, False
+        rows, others, counts = self._pairs.items(spoilt)
+        self.update(rows, others, np.zeros_like(counts), counts)
+        return self._lists[tags, 0], self._lists[tags, 1]
+
+    def _reserve(self) -> None:
+        self._lists = with_room(self._lists, len(self._tags))
+        self._is_spoilt = with_room(self._is_spoilt, len(self._tags))
+
+
+@kernel
+def _ranks_above(offsets: Array, data: Array, tag: int, count: int, rival: int, rival_count: int) -> bool:
+    if count != rival_count:
+        return count > rival_count
+    length, rival_length = offsets[tag + 1] - offsets[tag], offsets[rival + 1] - offsets[rival]
+    for i in range(min(length, rival_length)):
+        if data[offsets[tag] + i] != data[offsets[rival] + i]:
+            return bool(data[offsets[tag] + i] < data[offsets[rival] + i])
+    return bool(length < rival_length)
+
+
+@kernel
+def _update(
+    lists: Array, is_spoilt: Mask, offsets: Array, data: Array, tags: Rows, others: Rows, before: Rows, after: Rows
+) -> None:
+    last = lists.shape[2] - 1
+    for i, tag in enumerate(tags):
+        other, count = others[i], after[i]
+        if is_spoilt[tag] or max(before[i], count) < lists[tag, 1, last]:
+            continue
+        place = 0
+        while place <= last and lists[tag, 1, place] and lists[tag, 0, place] != other:
+            place += 1
+        if count < before[i]:
+            is_spoilt[tag] = place <= last
+            continue
+        if place > last:
+            place = last
+            if not _ranks_above(offsets, data, other, count, lists[tag, 0, last], lists[tag, 1, last]):
+                continue
+        while place and _ranks_above(offsets, data, other, count, lists[tag, 0, place - 1], lists[tag, 1, place - 1]):
+            lists[tag, 0, place], lists[tag, 1, place] = lists[tag, 0, place - 1], lists[tag, 1, place - 1]
+            place -= 1
+        lists[tag, 0, place], lists[tag, 1, place] = other, count

@@ -1,0 +1,1 @@
+"""Growable containers over NumPy arrays."""

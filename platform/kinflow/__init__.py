@@ -1,0 +1,1 @@
+"""kinflow: a streaming feature platform for social networks."""

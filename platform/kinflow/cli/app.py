@@ -1,0 +1,31 @@
+"""The commands, and how their failures are shown."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kinflow.cli import demo, get, ingest, run, simulate, status, tags, train
+from kinflow_streams.errors import KinflowError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (demo.demo, run.run, ingest.ingest, train.train, status.status, simulate.simulate):
+    app.command()(command)
+app.add_typer(get.app, name="get")
+app.add_typer(tags.app, name="tags")
+
+
+@app.callback()
+def kinflow(home: Annotated[Path | None, typer.Option(help="The folder that holds kinflow's state.")] = None) -> None:
+    """A streaming feature platform for social networks."""
+    if home:
+        os.environ["KINFLOW_HOME"] = str(home)
+
+
+def main() -> None:
+    try:
+        app()
+    except (KinflowError, OSError) as error:
+        sys.exit(f"Error: {error}")

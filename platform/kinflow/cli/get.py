@@ -1,0 +1,52 @@
+"""`kinflow get`."""
+
+from typing import Annotated
+
+import typer
+
+from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, print_json
+from kinflow.home import Home
+
+app = typer.Typer(no_args_is_help=True, help="Look features up through Feast.")
+
+
+@app.command()
+def user(
+    ids: Annotated[list[str], typer.Argument()], home: HomeOption = DEFAULT_HOME, as_json: JsonOption = False
+) -> None:
+    """Every feature of these users."""
+    show(Home(home), "user_id", ids, as_json)
+
+
+@app.command()
+def hashtag(
+    tags: Annotated[list[str], typer.Argument()], home: HomeOption = DEFAULT_HOME, as_json: JsonOption = False
+) -> None:
+    """Every feature of these tags, in any spelling."""
+    from kinflow_streams.decoding.tags import normalise_tag
+
+    show(Home(home), "hashtag", [normalise_tag(tag) for tag in tags], as_json)
+
+
+def show(home: Home, entity: str, ids: list[str], as_json: bool = False) -> None:
+    from kinflow.cli.display import print_table
+    from kinflow.queries import open_lookup
+    from kinflow_features.serving.views import VIEWS
+
+    lookup = open_lookup(home)
+    views = {view.name: lookup.columns(view, ids) for view in VIEWS.values() if view.entity == entity}
+    if as_json:
+        print_json(
+            [
+                {
+                    entity: id,
+                    **{view: {name: values[n] for name, values in columns.items()} for view, columns in views.items()},
+                }
+                for n, id in enumerate(ids)
+            ]
+        )
+    else:
+        print_table(
+            [entity, *ids],
+            ([f"{view}:{name}", *values] for view, columns in views.items() for name, values in columns.items()),
+        )

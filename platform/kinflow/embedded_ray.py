@@ -1,0 +1,79 @@
+"""A private Ray for this process: on loopback, behind a token, and contacting nothing outside the machine.
+
+Import this module before anything that imports Ray, which reads some of its settings only once.
+"""
+
+import logging
+import os
+import secrets
+import shutil
+import site
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ipaddress import ip_address
+from pathlib import Path
+
+from kinflow_streams.errors import KinflowError
+
+os.environ.update(
+    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # selects loopback, on Linux too
+    RAY_USAGE_STATS_ENABLED="0",
+    RAY_USAGE_STATS_REPORT_URL="",  # or it reports that reporting is off
+    RAY_AUTH_MODE="token",
+    RAY_AUTH_TOKEN=secrets.token_hex(32),
+    RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO="0",
+    RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.2",  # each report waits for a check
+    GLOO_SOCKET_IFNAME="lo",
+    NCCL_SOCKET_IFNAME="lo",
+)
+
+_MOST_OBJECT_STORE_BYTES = 2 * 2**30
+
+
+@contextmanager
+def embedded_ray() -> Iterator[None]:
+    """Within the block Ray is running. If it already was, it is left as it is."""
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    if not ip_address(ray.util.get_node_ip_address()).is_loopback:
+        raise KinflowError("Ray would listen on every interface. Import kinflow.embedded_ray before importing ray.")
+    # Not under TMPDIR or the home: Ray's socket paths must fit in 107 bytes.
+    folder = Path(tempfile.mkdtemp(prefix="kinflow-", dir="/tmp"))
+    # Ray asks cloud metadata addresses where it is, unless its home folder has this file.
+    (folder / "ray_bootstrap_config.yaml").write_text("{}\n")
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    try:
+        with _private_home(folder):
+            ray.init(
+                address="local",
+                include_dashboard=False,
+                object_store_memory=min(_MOST_OBJECT_STORE_BYTES, memory // 8),
+                log_to_driver=False,
+                logging_level=logging.ERROR,
+                _temp_dir=str(folder),
+            )
+        yield
+    finally:
+        ray.shutdown()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _private_home(folder: Path) -> Iterator[None]:
+    """For the processes started within the block. They still find the user's packages and compiled-code cache."""
+    before = dict(os.environ)
+    os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
+    os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+    os.environ["HOME"] = str(folder)
+    try:
+        yield
+    finally:
+        for name in ("HOME", "PYTHONUSERBASE", "XDG_CACHE_HOME"):
+            if name in before:
+                os.environ[name] = before[name]
+            else:
+                del os.environ[name]

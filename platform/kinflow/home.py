@@ -1,0 +1,27 @@
+"""The folder that holds everything kinflow stores."""
+
+from pathlib import Path
+
+from kinflow_streams.errors import KinflowError
+
+
+class Home:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder = folder.expanduser().resolve()
+        self.journal = folder / "journal"
+        self.inbox = folder / "inbox"
+        self.feast = folder / "feast"
+        self.models = folder / "models"
+        self.jobs = folder / "jobs"
+        self.log = folder / "kinflow.log"
+        self.writer_lock = folder / "writer.lock"  # its holder alone writes commits, the online store and promotions
+        self.run_lock = folder / "run.lock"  # held by `kinflow run`, also while it waits to become the writer
+
+    def create(self) -> None:
+        self.inbox.mkdir(parents=True, exist_ok=True)
+
+    def require(self) -> None:
+        if not self.journal.exists():
+            raise KinflowError(
+                f"{self.folder} holds no events yet. Run `kinflow ingest` or `kinflow run`, or check --home."
+            )

@@ -1,0 +1,28 @@
+"""What a pipeline is to do, worked out from the settings and the command line."""
+
+from dataclasses import dataclass
+
+from kinflow.home import Home
+from kinflow.settings import Settings
+from kinflow_features.options import FeatureOptions
+from kinflow_features.scores.propagation import Propagation
+from kinflow_features.serving.repository import Repository
+from kinflow_streams.clock import HOUR
+from kinflow_streams.sources.kafka_options import KafkaOptions
+
+
+@dataclass(frozen=True)
+class Plan:
+    home: Home
+    settings: Settings
+    kafka: KafkaOptions | None = None
+    is_endless: bool = False  # then it outwaits any outage of the store, and never asks where the topics end
+
+    def repository(self) -> Repository:
+        redis = self.settings.redis
+        return Repository(self.home.feast, self.settings.project, redis.get_secret_value() if redis else None)
+
+    def feature_options(self) -> FeatureOptions:
+        settings = self.settings
+        propagation = Propagation.constant(settings.propagation.alpha, settings.propagation.steps)
+        return FeatureOptions(propagation, settings.trend_half_life_hours * HOUR, settings.max_p_minor)

@@ -1,0 +1,103 @@
+"""Reads sources, writes journal segments, and routes their events to the shards. It runs in an actor."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from kinflow_features.sharding.routing import ROUTED_COLUMNS, route
+from kinflow_features.state.messages import Batch
+from kinflow_streams.arrays import Keys
+from kinflow_streams.decoding.decoder import Decoded, decode
+from kinflow_streams.erasure import without_erased
+from kinflow_streams.journal.journal import Part
+from kinflow_streams.journal.parts import read_parts, write_part
+from kinflow_streams.journal.records import Segment
+from kinflow_streams.key_index import KeyIndex
+from kinflow_streams.kinds import Kind
+from kinflow_streams.sources.backfill import Backfill
+from kinflow_streams.sources.file_request import FileReport, FileRequest
+from kinflow_streams.sources.kafka_options import KafkaOptions
+from kinflow_streams.sources.kafka_topics import KafkaTopics
+
+_FILE_RECORDS_AT_ONCE = 200_000
+
+
+@dataclass
+class Reading:
+    """All that the coordinator sees of one read. The events themselves go straight to the shards."""
+
+    segment: Segment | None = None
+    dead_letters: Segment | None = None
+    positions: dict[str, int] = field(default_factory=dict)
+    events: int = 0
+    erased: Keys = field(default_factory=lambda: np.zeros(0, np.int64))
+    has_backlog: bool = False
+    is_at_end: bool = False
+    finished_files: list[FileReport] | None = None
+
+
+class Reader:
+    def __init__(self, segments: Path, seed: int, shards: int) -> None:
+        self._segments, self._seed, self._shards = segments, seed, shards
+        self._erased = KeyIndex()
+        self._topics: KafkaTopics | None = None
+        self._gender_codes: Mapping[str, str] = {}
+        self._backfill: Backfill | None = None
+        self._file_chunks: Iterator[tuple[Decoded | None, dict[str, int]]] = iter(())
+
+    def replay(self, parts: Sequence[Part]) -> list[Batch]:
+        return route(read_parts(parts, ROUTED_COLUMNS), self._seed, self._shards)
+
+    def forget(self, erased: Keys) -> None:
+        self._erased.add(erased)
+
+    def subscribe(self, options: KafkaOptions, offsets: Mapping[str, int], share: int, shares: int) -> None:
+        self._topics, self._gender_codes = KafkaTopics(options, offsets, share, shares), options.gender_codes
+
+    def show_progress(self, journaled: Mapping[str, int], wait: bool) -> None:
+        if self._topics:
+            self._topics.show_progress(journaled, wait)
+
+    def start_files(self, request: FileRequest, positions: Mapping[str, int]) -> None:
+        self._backfill = Backfill(request, positions, self._seed)
+        self._file_chunks = iter(self._backfill)
+
+    def read(self, watch_for_end: bool) -> list[Reading | Batch | None]:
+        """A reading, then a batch for each shard."""
+        reading = Reading()
+        decoded = [*self._read_topics(reading, watch_for_end), *self._read_files(reading)]
+        if not decoded:
+            return [reading, *[None] * self._shards]
+        events = pl.concat([part.events for part in decoded], rechunk=True)
+        dead_letters = pl.concat([part.dead_letters for part in decoded])
+        reading.events = sum(part.tally.events for part in decoded)
+        reading.erased = events["key"].filter(events["kind"] == Kind.ERASE.value).to_numpy()
+        self.forget(reading.erased)
+        events = without_erased(events, self._erased, self._seed)
+        reading.segment = write_part(self._segments, events) if len(events) else None
+        reading.dead_letters = write_part(self._segments, dead_letters) if len(dead_letters) else None
+        return [reading, *route(events, self._seed, self._shards)]
+
+    def _read_topics(self, reading: Reading, watch_for_end: bool) -> list[Decoded]:
+        if not self._topics:
+            return []
+        chunks, reading.positions = self._topics.read()
+        reading.has_backlog = self._topics.has_backlog()
+        reading.is_at_end = watch_for_end and not reading.has_backlog and self._topics.is_at_end()
+        return [decode(chunk, self._seed, self._gender_codes) for chunk in chunks]
+
+    def _read_files(self, reading: Reading) -> Iterator[Decoded]:
+        records = 0
+        for decoded, positions in self._file_chunks:
+            reading.positions |= positions
+            if decoded:
+                yield decoded
+                records += decoded.tally.events + decoded.tally.rejected
+            if records >= _FILE_RECORDS_AT_ONCE:
+                reading.has_backlog = True
+                return
+        if self._backfill:
+            reading.finished_files, self._backfill = self._backfill.reports, None

@@ -1,0 +1,42 @@
+"""Lets a command use the inbox whether or not `kinflow run` is up."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+from kinflow.home import Home
+from kinflow.inbox import Inbox
+from kinflow.locks import try_lock
+from kinflow.settings import Settings
+
+Result = TypeVar("Result")
+
+
+def with_pipeline(home: Home, settings: Settings, work: Callable[[], Result]) -> Result:
+    """Do `work`. If a request is waiting while the home's lock is free, take the lock and serve until the work ends."""
+    home.create()
+    outcome = in_background(work)
+    while not wait([outcome], timeout=0.05).done:
+        if Inbox(home.inbox).waiting() and (lock := try_lock(home.writer_lock)):
+            from kinflow.pipeline.owner import owning  # slow to import, and not needed beside a running pipeline
+            from kinflow.pipeline.plan import Plan
+
+            with owning(Plan(home, settings), lock) as owner:
+                while not outcome.done():
+                    owner.step()
+    return outcome.result()
+
+
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    """In a thread that does not keep the process alive, as an executor's would after Ctrl-C."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome

@@ -1,0 +1,83 @@
+"""Settings: the environment, then `kinflow.toml` in the working folder, then the one in the home."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+    TomlConfigSettingsSource,
+)
+
+from kinflow_streams.errors import KinflowError
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class KafkaSettings(_Section):
+    servers: str | None = None
+    topics: list[str] = []
+    types: dict[str, str] = {}
+    group: str = "kinflow"
+    api_version: Annotated[str, Field(pattern=r"^\d+(\.\d+)+$")] | None = None
+    timeout_seconds: Positive = 15
+    readers: int = Field(1, ge=1, le=256)
+
+
+class PropagationSettings(_Section):
+    alpha: Share = 0.2
+    steps: int = Field(3, ge=1, le=20)
+
+
+class TrainingSettings(_Section):
+    every_hours: Annotated[float, Field(ge=0)] = 24
+    workers: int = Field(1, ge=1)
+    deadline_minutes: Positive = 120
+    seed: int = Field(0, ge=0)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="KINFLOW_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
+    )
+
+    shards: int = Field(default_factory=lambda: min(max((os.cpu_count() or 1) // 2, 1), 4), ge=1, le=1024)
+    redis: SecretStr | None = None
+    project: str = Field("kinflow", pattern=r"^[A-Za-z][A-Za-z0-9_]*$")
+    gender_codes: dict[str, str] = {}
+    max_p_minor: Annotated[float, Field(ge=0, lt=1)] = 0.05
+    trend_half_life_hours: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 24
+    kafka: KafkaSettings = KafkaSettings()
+    propagation: PropagationSettings = PropagationSettings()
+    training: TrainingSettings = TrainingSettings()
+
+
+def load_settings(home: Path) -> Settings:
+    files = [home / "kinflow.toml", Path("kinflow.toml")]
+
+    class FromFiles(Settings):
+        @classmethod
+        def settings_customise_sources(cls, settings_cls: type[BaseSettings], *_: Any, **__: Any) -> tuple[Any, ...]:
+            return EnvSettingsSource(settings_cls), TomlConfigSettingsSource(settings_cls, files, deep_merge=True)
+
+    try:
+        return FromFiles()
+    except ValidationError as error:
+        # Not pydantic's own message, which quotes the value: it may be a secret.
+        fault = error.errors()[0]
+        why = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"].lower()
+        raise KinflowError(
+            f"Setting `{'.'.join(map(str, fault['loc']))}`: {why}. Check kinflow.toml and KINFLOW_*."
+        ) from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, SettingsError) as error:
+        raise KinflowError(f"The settings cannot be read: {error}. Check kinflow.toml and KINFLOW_*.") from None

@@ -1,0 +1,63 @@
+"""The real decoder, shards and feeds in one process, publishing into dicts."""
+
+import json
+from collections import defaultdict
+
+import polars as pl
+
+from kinflow_features.models import Models
+from kinflow_features.options import FeatureOptions
+from kinflow_features.serving.views import VIEWS
+from kinflow_features.sharding.cluster import Cluster
+from kinflow_features.sharding.hosts import InProcess
+from kinflow_features.sharding.routing import route
+from kinflow_streams import clock
+from kinflow_streams.decoding.decoder import decode
+from kinflow_streams.decoding.json_records import parse_json
+
+SEED = 7
+
+
+def decode_messages(messages, seed=SEED, received=None, first_position=0, gender_codes=None):
+    """Each message is bytes, or anything that JSON can hold."""
+    messages = [message if isinstance(message, bytes) else json.dumps(message).encode() for message in messages]
+    origins = pl.DataFrame({"position": range(first_position, first_position + len(messages))})
+    origins = origins.with_columns(source=pl.lit("test"), place=pl.lit("test"), received=pl.lit(received, pl.Int64))
+    return decode(parse_json(messages, origins), seed, gender_codes or {})
+
+
+class LocalPipeline:
+    def __init__(self, shards=1, seed=SEED, models=None, **options):
+        self.cluster = Cluster(InProcess(), shards, FeatureOptions(**options), clock.now())
+        self.cluster.use(models or Models())
+        self._seed, self._arrivals = seed, 0
+        self._served = defaultdict(dict)
+        self.rows_written = 0
+
+    def send(self, events, spread=True):
+        decoded = decode_messages(events, self._seed, first_position=self._arrivals)
+        assert not decoded.tally.causes
+        self.apply(decoded.events, self._arrivals + 1)
+        self._arrivals += len(decoded.events)
+        if spread:
+            self.cluster.spread(exact=False)
+        return self
+
+    def apply(self, table, first_arrival=0):
+        self.cluster.apply([route(table, self._seed, self.cluster.size)], [first_arrival])
+
+    def settled(self):
+        self.cluster.spread(exact=True)
+        return self.served()
+
+    def served(self):
+        for updates in self.cluster.each("drain", 10**9):
+            for view, rows, removed in updates:
+                ids = rows[VIEWS[view].entity].to_pylist()
+                self.rows_written += len(ids) + len(removed)
+                for feature in VIEWS[view].features:
+                    values = self._served[f"{view}:{feature.name}"]
+                    values.update(zip(ids, rows[feature.name].to_pylist(), strict=True))
+                    values.update(dict.fromkeys(removed.to_pylist()))
+        known = {f: {id: v for id, v in values.items() if v is not None} for f, values in self._served.items()}
+        return defaultdict(dict, known)

@@ -1,0 +1,35 @@
+"""The default model's head as a PyTorch network."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from kinflow_streams.arrays import Floats
+from kinflow_training.demographics.head import head_logits
+
+_MEMBERS, _WIDTH = 4, 32
+_PENALTY = 3.0
+
+
+class HeadNetwork(nn.Module):
+    def __init__(self, mean: Floats, spread: Floats, class_counts: Floats, examples: int) -> None:
+        super().__init__()
+        inputs, classes = len(mean), len(class_counts)
+        self._penalty = _PENALTY / (examples * _MEMBERS)
+        self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32))
+        self.register_buffer(
+            "scale", torch.tensor(np.where(spread > 1e-4, 1 / (spread + 1e-9), 0), dtype=torch.float32)
+        )
+        self.hidden = nn.Parameter(torch.randn(_MEMBERS, inputs, _WIDTH) / inputs**0.5)
+        self.hidden_bias = nn.Parameter(torch.zeros(_MEMBERS, 1, _WIDTH))
+        self.out = nn.Parameter(torch.zeros(_MEMBERS, _WIDTH, classes))
+        self.bypass = nn.Parameter(torch.zeros(_MEMBERS, inputs, classes))
+        self.bias = nn.Parameter(torch.tensor(class_counts + 0.1, dtype=torch.float32).log().repeat(_MEMBERS, 1, 1))
+
+    def forward(self, dense: torch.Tensor) -> torch.Tensor:
+        logits: torch.Tensor = head_logits({**dict(self.named_buffers()), **dict(self.named_parameters())}, dense)
+        return logits
+
+    def penalty(self) -> torch.Tensor:
+        """A fixed prior on the weights: it counts for less the more examples there are."""
+        return self._penalty * (self.hidden.square().sum() + self.out.square().sum() + 0.3 * self.bypass.square().sum())

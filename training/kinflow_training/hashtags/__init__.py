@@ -1,0 +1,1 @@
+"""Hashtag embeddings and recommendations."""
