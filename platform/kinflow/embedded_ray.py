@@ -24,6 +24,7 @@ os.environ.update(
     RAY_AUTH_TOKEN=secrets.token_hex(32),
     RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO="0",
     RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.2",  # each report waits for a check
+    RAY_worker_niceness="0",  # or any busy process starves the shards; training lowers its own priority
     GLOO_SOCKET_IFNAME="lo",
     NCCL_SOCKET_IFNAME="lo",
 )
@@ -39,7 +40,7 @@ def embedded_ray() -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    if not ip_address(ray.util.get_node_ip_address()).is_loopback:
+    if not ip_address(ray.util.get_node_ip_address()).is_loopback:  # type: ignore[no-untyped-call]
         raise KinflowError("Ray would listen on every interface. Import kinflow.embedded_ray before importing ray.")
     # Not under TMPDIR or the home: Ray's socket paths must fit in 107 bytes.
     folder = Path(tempfile.mkdtemp(prefix="kinflow-", dir="/tmp"))

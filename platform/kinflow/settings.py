@@ -31,19 +31,19 @@ class KafkaSettings(_Section):
     group: str = "kinflow"
     api_version: Annotated[str, Field(pattern=r"^\d+(\.\d+)+$")] | None = None
     timeout_seconds: Positive = 15
-    readers: int = Field(1, ge=1, le=256)
+    readers: int = Field(default=1, ge=1, le=256)
 
 
 class PropagationSettings(_Section):
     alpha: Share = 0.2
-    steps: int = Field(3, ge=1, le=20)
+    steps: int = Field(default=3, ge=1, le=20)
 
 
 class TrainingSettings(_Section):
     every_hours: Annotated[float, Field(ge=0)] = 24
-    workers: int = Field(1, ge=1)
+    workers: int = Field(default=1, ge=1)
     deadline_minutes: Positive = 120
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
 
 class Settings(BaseSettings):
@@ -53,7 +53,7 @@ class Settings(BaseSettings):
 
     shards: int = Field(default_factory=lambda: min(max((os.cpu_count() or 1) // 2, 1), 4), ge=1, le=1024)
     redis: SecretStr | None = None
-    project: str = Field("kinflow", pattern=r"^[A-Za-z][A-Za-z0-9_]*$")
+    project: str = Field(default="kinflow", pattern=r"^[A-Za-z][A-Za-z0-9_]*$")
     gender_codes: dict[str, str] = {}
     max_p_minor: Annotated[float, Field(ge=0, lt=1)] = 0.05
     trend_half_life_hours: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 24

@@ -45,7 +45,7 @@ def column_keys(column: pl.Series, seed: int) -> Keys:
     """The key of each string, and 0 for a null."""
     if column.null_count() == len(column):
         return np.zeros(len(column), np.int64)
-    return text_keys(texts_of(column), seed) * column.is_not_null().to_numpy()
+    return np.where(column.is_null().to_numpy(), 0, text_keys(texts_of(column), seed))
 
 
 def identity_of(kind: int | Keys, user: Keys, item: Keys) -> Keys:

@@ -7,7 +7,7 @@ from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal.journal import Journal
 from kinflow_training.demographics.model import load_model
 from kinflow_training.hashtags.vectors import TagVectors
-from kinflow_training.job import Job
+from kinflow_training.job import Job, yield_to_ingestion
 from kinflow_training.registry import Card, Registry
 
 DEMOGRAPHICS, HASHTAGS = "demographics", "hashtags"
@@ -20,7 +20,8 @@ def check_recipe(model: str, recipe: str) -> None:
 
 
 def train(model: str, job: Job) -> Card:
-    """Add a new version to the registry. Needs a running Ray."""
+    """Add a new version to the registry. It runs as a Ray task, in a process of its own."""
+    yield_to_ingestion()
     if model == DEMOGRAPHICS:
         from kinflow_training.demographics.training import train as fit
     else:

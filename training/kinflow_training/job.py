@@ -1,5 +1,6 @@
 """What a training job is given."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,3 +24,8 @@ class Job:
     def output(self) -> Path:
         """The files left here become the new version."""
         return self.folder / "output"
+
+
+def yield_to_ingestion() -> None:
+    """Lower this process's priority for good."""
+    os.nice(10)

@@ -5,7 +5,6 @@ import time
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from safetensors.numpy import load_file, save_file
 
 from kinflow_streams.arrays import Array
 from kinflow_streams.errors import KinflowError
-from kinflow_training.job import Job
+from kinflow_training.job import Job, yield_to_ingestion
 
 State = dict[str, Array]
 
@@ -87,8 +86,8 @@ def _load(checkpoint: Any) -> State:
 class _FileRendezvousBackend(TorchConfig().backend_cls):  # type: ignore[misc]
     def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
         meeting, size = Path(backend_config.init_method) / f"rendezvous-{uuid.uuid4().hex}", len(worker_group)
-        join = partial(_join, meeting, backend_config.backend, size)
-        ray.get([worker_group.execute_single_async(rank, join, rank) for rank in range(size)])
+        backend = backend_config.backend
+        ray.get([worker_group.execute_single_async(rank, _join, meeting, backend, size, rank) for rank in range(size)])
 
 
 @dataclass
@@ -101,4 +100,6 @@ class _FileRendezvous(TorchConfig):
 
 
 def _join(meeting: Path, backend: str | None, size: int, rank: int) -> None:
-    dist.init_process_group(backend, store=dist.FileStore(str(meeting), size), rank=rank, world_size=size)
+    yield_to_ingestion()
+    store = dist.FileStore(str(meeting), size)  # type: ignore[attr-defined]
+    dist.init_process_group(backend, store=store, rank=rank, world_size=size)

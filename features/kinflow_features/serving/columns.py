@@ -24,5 +24,5 @@ def vectors(matrix: Floats, known: Mask) -> pa.Array:
     return pa.LargeListArray.from_arrays(offsets_of(known * matrix.shape[1]), values, mask=pa.array(~known))
 
 
-def words(vocabulary: Sequence[str | None], choices: Ints | Mask) -> pa.Array:
+def words(vocabulary: Sequence[str | None], choices: Array) -> pa.Array:
     return pa.array(vocabulary, TEXT).take(choices.astype(np.int32))

@@ -3,13 +3,14 @@
 from datetime import timedelta
 from pathlib import Path
 
+import pyarrow as pa
 from feast import Entity, FeatureView, Field, FileSource, ValueType
 from feast.data_format import ParquetFormat
-from feast.types import Array, Bool, Float32, Float64, Int64, String, UnixTimestamp
+from feast.types import Array, Bool, FeastType, Float32, Float64, Int64, String, UnixTimestamp
 
 from kinflow_features.serving import views
 
-_TYPES = {
+_TYPES: dict[pa.DataType, FeastType] = {
     views.COUNT: Int64,
     views.SCORE: Float64,
     views.TEXT: String,

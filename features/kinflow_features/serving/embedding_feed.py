@@ -45,6 +45,6 @@ class EmbeddingFeed(ExactFeed):
 
     def _turned(self, rows: Ints) -> Ints:
         self._is_served = with_room(self._is_served, len(self._names))
-        turned = rows[self._is_served[rows] != self.is_present(rows)]
+        turned: Ints = rows[self._is_served[rows] != self.is_present(rows)]
         self._is_served[turned] ^= True
         return turned

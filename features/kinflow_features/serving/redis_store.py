@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from typing import Any
 
 import mmh3
 import pyarrow as pa
@@ -67,7 +68,7 @@ class RedisStore:
     def _send(self, commands: list[pa.Array]) -> None:
         pool = self._client.connection_pool
         with self._reaching():
-            connection = pool.get_connection()
+            connection: Any = pool.get_connection()
             try:
                 packed = map(Texts.from_arrow, commands)
                 connection.send_packed_command([data[offsets[0] : offsets[-1]].data for offsets, data in packed])

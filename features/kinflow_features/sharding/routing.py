@@ -41,7 +41,7 @@ def route(table: pl.DataFrame, seed: int, shards: int) -> list[Batch]:
     )
     users = split_named(named(pl.concat([table["user"], table["other"]]).drop_nulls(), seed), shards)
     erased, owners = keys.user[kinds == Kind.ERASE], shard_of(keys.user, shards)
-    present = {Kind(kind) for kind in np.flatnonzero(np.bincount(kinds))} - {Kind.ERASE, Kind.PROFILE}
+    present = {Kind(kind) for kind in np.flatnonzero(np.bincount(kinds)).tolist()} - {Kind.ERASE, Kind.PROFILE}
 
     def values(kind: Kind, rows: Array) -> Array:
         if kind == Kind.FOLLOW_ID:

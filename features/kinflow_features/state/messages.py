@@ -80,7 +80,7 @@ def shard_of(keys: Keys, shards: int) -> Ints:
 
 
 def select(columns: _Columns, rows: Ints | Mask) -> _Columns:
-    return type(columns)(*(column[rows] for column in columns))
+    return columns._make(column[rows] for column in columns)
 
 
 def split_by_user(columns: _Columns, shards: int) -> list[_Columns]:
@@ -92,7 +92,7 @@ def split_by_user(columns: _Columns, shards: int) -> list[_Columns]:
 
 def split_effect(effect: Effect, shards: int) -> Iterator[Effect]:
     if not isinstance(effect, PostChanges):
-        yield from split_by_user(effect, shards)  # type: ignore[type-var, misc]
+        yield from split_by_user(effect, shards)  # type: ignore[type-var]
         return
     lists = effect.tag_lists
     owners, post_of_use = shard_of(lists.tags.keys, shards), np.repeat(np.arange(len(effect.sign)), lists.lengths)

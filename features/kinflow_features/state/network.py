@@ -39,8 +39,9 @@ class Network:
 
     @property
     def undated_losers(self) -> int:
-        contests = (self.users, self.graph, self.posts, *self._reactions.values())
-        return sum(part.winners.undated_losers for part in contests)
+        contests = [self.users.winners, self.graph.winners, self.posts.winners]
+        contests += [reactions.winners for reactions in self._reactions.values()]
+        return sum(winners.undated_losers for winners in contests)
 
     def add_users(self, users: Named) -> None:
         self.users.add(users)

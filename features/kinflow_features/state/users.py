@@ -54,7 +54,7 @@ class Users:
         self._now = now
         rows = np.flatnonzero(self.labels[:, AGE])
         labels = self._labels_of(rows)
-        moved = rows[labels[:, AGE] != self.labels[rows, AGE]]
+        moved: Ints = rows[labels[:, AGE] != self.labels[rows, AGE]]
         self.labels[rows] = labels
         return moved
 

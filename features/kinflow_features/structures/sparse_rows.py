@@ -32,10 +32,10 @@ class SparseRows:
         """Like `add`, but set `bits`, or clear `-bits` where that is negative."""
         return self._change(rows, columns, bits, True)
 
-    def sizes(self, rows: Ints) -> Ints:
+    def sizes(self, rows: Ints) -> Array:
         """The number of cells that are not zero."""
         self.reserve(int(rows.max(initial=0)) + 1)
-        return self.blocks[rows, SIZE]
+        return np.asarray(self.blocks[rows, SIZE])
 
     def items(self, rows: Ints) -> tuple[Rows, Rows, Rows]:
         """The row, column and value of each cell of these rows that is not zero."""

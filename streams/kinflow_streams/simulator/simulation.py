@@ -27,7 +27,9 @@ _EVENTS_AT_ONCE = 100_000
 _REMEMBERED = 200_000
 _SCHEMA = {
     **dict.fromkeys(["type", "follower", "followee", "user", "author", "post", "id", "text", "gender"], pl.String()),
-    "tags": pl.List(pl.String), "age": pl.Int64(), "ts": pl.Int64(),
+    "tags": pl.List(pl.String),
+    "age": pl.Int64(),
+    "ts": pl.Int64(),
 }
 
 

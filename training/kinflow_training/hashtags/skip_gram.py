@@ -53,7 +53,7 @@ def _descend(vectors: Array, first: Array, second: Array, negatives: Array, rate
                 dot = np.float32(0)
                 for i in range(len(step)):
                     dot += vectors[tag, i] * vectors[other, i]
-                pull = np.float32(rate * ((k == 0) - 1 / (1 + np.exp(-min(max(dot, -20), 20)))))
+                pull = np.float32(rate * ((k == 0) - 1 / (1 + np.exp(min(-dot, np.float32(20))))))
                 for i in range(len(step)):
                     step[i] += pull * vectors[other, i]
                 for i in range(len(step)):
