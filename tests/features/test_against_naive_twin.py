@@ -4,11 +4,11 @@ from itertools import chain
 
 from hypothesis import given
 from hypothesis import strategies as st
+
+from kinflow_features.scores.propagation import Propagation
 from support.histories import batched_histories
 from support.local import LocalPipeline
 from support.naive import assert_serves
-
-from kinflow_features.scores.propagation import Propagation
 
 shard_counts = st.integers(1, 4)
 

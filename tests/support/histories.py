@@ -1,5 +1,6 @@
 """Random event histories over few ids and times, so that edits, undoings, ties and duplicates are common."""
 
+import itertools
 import random
 import time
 
@@ -47,4 +48,4 @@ def batched_histories(draw, most=300, **options):
     rng = random.Random(draw(st.integers(0, 2**32)))
     events = random_history(rng, draw(st.integers(1, most)), users=draw(st.integers(2, 40)), **options)
     cuts = sorted(draw(st.sets(st.integers(0, len(events)), max_size=8)) | {0, len(events)})
-    return [events[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+    return [events[start:end] for start, end in itertools.pairwise(cuts)]

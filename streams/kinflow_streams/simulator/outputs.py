@@ -45,7 +45,13 @@ def write_kafka(tables: Iterable[pl.DataFrame], options: KafkaOptions) -> None:
     """To the first topic, keyed by the acting user."""
     failures: list[Exception] = []
     try:
-        producer = KafkaProducer(**options.connection(), compression_type="lz4", linger_ms=10, batch_size=2**18)
+        producer = KafkaProducer(
+            **options.connection(),
+            compression_type="lz4",
+            linger_ms=10,
+            batch_size=2**18,
+            max_block_ms=options.timeout_seconds * 1000,
+        )
         try:
             for table in tables:
                 keys = table["user"].fill_null(table["follower"]).cast(pl.Binary)

@@ -1,5 +1,6 @@
 """Kafka topics as a source. The journal's offsets say where to read; the consumer group's only follow."""
 
+import threading
 import time
 import zlib
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ import numpy as np
 import polars as pl
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
-from kafka.errors import KafkaError, OffsetOutOfRangeError
+from kafka.errors import KafkaError, KafkaTimeoutError, OffsetOutOfRangeError
 
 from kinflow_streams import clock
 from kinflow_streams.chunk import Chunk
@@ -46,6 +47,7 @@ class KafkaTopics:
                 metadata_max_age_ms=30_000,
                 metrics_enabled=False,
             )
+            self._await_brokers()
             self._assign_new_partitions()
         except KafkaError as error:
             raise options.unavailable(error) from error
@@ -104,6 +106,15 @@ class KafkaTopics:
 
     def close(self) -> None:
         self._consumer.close(timeout_ms=1000)
+
+    def _await_brokers(self) -> None:
+        # Given an `api_version`, kafka-python looks for brokers for ever, whatever timeout `bootstrap` is passed.
+        looking = threading.Thread(target=self._consumer.bootstrap, daemon=True)
+        looking.start()
+        looking.join(self._options.timeout_seconds)
+        if looking.is_alive():
+            self.close()
+            raise KafkaTimeoutError("no broker answered")
 
     def _poll(self, most: int) -> dict[TopicPartition, list[ConsumerRecord]]:
         try:

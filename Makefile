@@ -1,0 +1,38 @@
+PYTHON ?= python3.11
+BIN := .venv/bin
+REDIS_ENV := $(CURDIR)/.venv/redis
+
+.PHONY: install demo test lint bench constraints redis
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/kinflow demo $(ARGS)
+
+test: install redis
+	PATH="$$PATH:$(REDIS_ENV)/bin" $(BIN)/pytest $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install redis
+	PATH="$$PATH:$(REDIS_ENV)/bin" $(BIN)/python benchmarks/standard_load.py $(ARGS)
+
+# Without Redis its tests skip, except where CI is set.
+redis: install
+	@command -v redis-server >/dev/null || command -v valkey-server >/dev/null || test -x "$(REDIS_ENV)/bin/redis-server" \
+	|| { test "$$(id -u)" = 0 && apt-get update -qq && apt-get install -y -qq redis-server; } \
+	|| micromamba create -y -q -p "$(REDIS_ENV)" -c conda-forge redis-server \
+	|| echo "Redis could not be installed."
+
+# Pins what is installed. Local version labels such as +cpu would not resolve elsewhere.
+constraints:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' >constraints.txt

@@ -1,0 +1,62 @@
+import logging
+
+import numpy as np
+import polars as pl
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kinflow_features.sharding.routing import named
+from kinflow_features.structures.names import Named, Names
+from kinflow_features.structures.row_queue import RowQueue
+from kinflow_features.structures.sparse_rows import SparseRows
+from kinflow_streams.key_index import KeyIndex
+
+seeds = st.integers(0, 2**32)
+
+
+@given(seeds)
+def test_sparse_rows_against_a_dense_matrix(seed):
+    rng, matrix, dense = np.random.default_rng(seed), SparseRows(), np.zeros((20, 300), int)
+    for _ in range(10):
+        rows, columns = (rng.random((2, rng.integers(600))) ** 3 * np.array([dense.shape]).T).astype(int)
+        amounts = rng.choice([-1, 1], len(rows))
+        for row, column, amount, before in zip(
+            rows, columns, amounts, matrix.add(rows, columns, amounts)[0], strict=True
+        ):
+            assert dense[row, column] == before
+            dense[row, column] += amount
+        found = set(zip(*matrix.items(np.arange(20)), strict=True))
+        assert found == set(zip(*dense.nonzero(), dense[dense.nonzero()], strict=True))
+
+
+def test_churn_does_not_grow_the_pool():
+    matrix = SparseRows()
+    for column in range(2000):
+        matrix.add(np.array([0, 0]), np.array([column, column]), np.array([1, -1]))
+    assert len(matrix.cells) == 64
+
+
+@given(st.lists(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(0, 50).map(lambda n: n << 40), max_size=60)))
+def test_key_index_against_a_dict(batches):
+    index, rows = KeyIndex(), {}
+    for batch in batches:
+        keys = np.array(batch, np.int64)
+        assert index.find(keys).tolist() == [rows.get(key, -1) for key in batch]
+        assert index.add(keys).tolist() == [rows.setdefault(key, len(rows)) for key in batch]
+
+
+def test_a_queued_row_keeps_its_place():
+    queue = RowQueue()
+    queue.add(np.array([5, 2, 5, 9]))
+    assert queue.take(1).tolist() == [5]
+    queue.add(np.array([5, 2, 1]))
+    assert (len(queue), queue.take().tolist()) == (4, [2, 9, 5, 1])
+
+
+def test_two_ids_with_one_key_are_reported(caplog):
+    names, ids = Names(), named(pl.Series(["one", "one", "two"]), 1)
+    names.add(ids)
+    assert not caplog.records
+    with caplog.at_level(logging.ERROR):
+        names.add(Named(ids.keys[[0, 0, 0]], ids.texts))
+    assert "'one' and 'two'" in caplog.text

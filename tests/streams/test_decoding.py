@@ -1,0 +1,147 @@
+import json
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kinflow_streams.chunk import FIELDS
+from kinflow_streams.clock import UNDATED
+from kinflow_streams.decoding.event_types import EVENT_TYPES
+from kinflow_streams.kinds import Gender, Kind
+from support.local import decode_messages
+
+FOLLOW = {"type": "follow", "follower": "a", "followee": "b"}
+
+
+def only(message, **options):
+    decoded = decode_messages([message], **options)
+    assert not decoded.tally.causes
+    return decoded.events.row(0, named=True)
+
+
+@pytest.mark.parametrize(
+    "ts",
+    [
+        1700000000,
+        1700000000.0,
+        "1700000000",
+        1700000000000,
+        1700000000000000,
+        "2023-11-14T22:13:20Z",
+        "2023-11-14 22:13:20",
+        "2023-11-14 22:13:20 UTC",
+        "2023-11-14T22:13:20.000000000+00",
+        "2023-11-15T00:13:20+02:00",
+        "2023-11-14T17:13:20-0500",
+    ],
+)
+def test_spellings_of_one_instant(ts):
+    assert only(FOLLOW | {"ts": ts})["ts"] == 1_700_000_000_000_000
+
+
+def test_without_a_time_the_source_decides():
+    assert only(FOLLOW)["ts"] == UNDATED
+    assert only(FOLLOW, received=5)["ts"] == 5
+    assert only(FOLLOW | {"ts": 1.5}, received=5)["ts"] == 1_500_000
+
+
+@pytest.mark.parametrize(
+    ("written", "id"), [(7, "7"), ("007", "007"), (2**63 - 1, str(2**63 - 1)), (2**70, str(2**70))]
+)
+def test_ids_are_text(written, id):
+    assert only(FOLLOW | {"followee": written})["other"] == id
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (b"{", "not a JSON event"),
+        (b"", "not a JSON event"),
+        (b"\xff\xfe", "not a JSON event"),
+        (b"[]", "Expected `object`"),
+        (json.dumps(FOLLOW).encode() * 2, "trailing characters"),
+        (b'{"x":' + b"[" * 100_000, "recursion"),
+        ({"user": "a", "text": "x" * 2**22}, "limit of 4,194,304 bytes"),
+        ({"type": "wave", "user": "a"}, "`type` is none of"),
+        ({"user": "a"}, "there is no `type`"),
+        ({"type": "follow", "follower": "a"}, "`followee` is missing"),
+        ({"type": "unfollow", "follower": "a"}, "needs `followee` or `id`"),
+        ({"type": "unlike", "user": "a"}, "`id` is missing"),
+        (FOLLOW | {"follower": ""}, "`follower` is missing"),
+        (FOLLOW | {"follower": True}, "$.follower"),
+        (FOLLOW | {"follower": "x" * 1025}, "limit of 1,024 bytes"),
+        (FOLLOW | {"ts": "01/02/2024"}, "neither ISO 8601"),
+        (FOLLOW | {"ts": "2023-02-30"}, "neither ISO 8601"),
+        (FOLLOW | {"ts": "nan"}, "neither ISO 8601"),
+        (FOLLOW | {"ts": time.time() + 2 * 86_400}, "in the future"),
+        (FOLLOW | {"ts": 1e300}, "in the future"),
+        ({"user": "a", "gender": 1}, "`gender_codes`"),
+        ({"user": "a", "age": 0}, "from 1 to 120"),
+        ({"user": "a", "age": "old"}, "from 1 to 120"),
+        ({"user": "a", "birth_year": 85}, "`birth_year`"),
+        ({"user": "a", "text": "", "likes": -1}, "`likes`"),
+        ({"user": "a", "tags": list(range(1001))}, "limit of 1,000 tags"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_bad_message_is_set_aside_and_its_neighbours_count(message, cause):
+    events, dead_letters, tally = decode_messages([FOLLOW, message, FOLLOW | {"followee": "c"}])
+    assert events["other"].to_list() == ["b", "c"]
+    assert (tally.events, tally.rejected) == (2, 1)
+    assert dead_letters.row(0)[:2] == ("test", 1)
+    assert cause in dead_letters["cause"][0]
+
+
+def test_a_dead_letter_keeps_the_record():
+    record = {"user": 'a "b",\n"c":null', "gender": "1"}
+    assert json.loads(decode_messages([record]).dead_letters["record"][0]) == record
+
+
+@pytest.mark.parametrize(
+    ("written", "gender"),
+    [
+        ("F", Gender.FEMALE),
+        (" Woman ", Gender.FEMALE),
+        ("man", Gender.MALE),
+        ("nonbinary", Gender.OTHER),
+        (2, Gender.MALE),
+    ],
+)
+def test_genders(written, gender):
+    assert only({"user": "a", "gender": written}, gender_codes={"2": "male"})["gender"] == gender
+
+
+def test_an_empty_label_and_a_self_follow_are_accepted_and_change_nothing():
+    decoded = decode_messages([{"user": "a", "gender": " ", "age": ""}, FOLLOW | {"followee": "a"}])
+    assert (decoded.tally.events, len(decoded.events)) == (2, 0)
+
+
+def test_fields_decide_the_type():
+    decoded = decode_messages([{"follower": 1, "followee": 2}, {"user": 1, "age": "25.0"}, {"user": 1, "text": "hi"}])
+    assert decoded.events["kind"].to_list() == [Kind.FOLLOW, Kind.AGE, Kind.POST]
+    assert decoded.tally.inferred == 3
+
+
+def test_without_an_id_a_dated_event_is_its_content_and_an_undated_one_its_place():
+    like = {"type": "like", "user": "a", "author": "b"}
+    keys = decode_messages([like | {"ts": 1}, like | {"ts": 1}, like | {"ts": 2}, like, like]).events["key"]
+    assert keys[0] == keys[1]
+    assert keys.n_unique() == 4
+
+
+def test_an_erasure_keeps_no_id():
+    assert "secret" not in str(only({"type": "erase", "user": "secret"}))
+
+
+scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=8)
+records = st.fixed_dictionaries(
+    {"type": st.sampled_from([None, *EVENT_TYPES])},
+    optional={name: st.integers(1, 2000) | scalars | st.lists(scalars, max_size=2) for name in FIELDS[1:]},
+)
+
+
+@given(st.lists(records | st.binary(max_size=20), min_size=1, max_size=20))
+def test_every_message_is_accepted_or_rejected(messages):
+    decoded = decode_messages(messages)
+    assert decoded.tally.events + len(decoded.dead_letters) == len(messages)

@@ -1,0 +1,112 @@
+import gzip
+from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from kinflow_streams.errors import UnreadableFileError
+from kinflow_streams.journal.records import FINISHED
+from kinflow_streams.sources.backfill import Backfill
+from kinflow_streams.sources.file_request import FileRequest
+from kinflow_streams.sources.files import file_place, find_files
+
+
+def read(name, content=None, positions=None, **options):
+    if content is not None:
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    backfill = Backfill(FileRequest([name], **options), positions or {}, seed=1)
+    decoded = [decoded for decoded, _ in backfill if decoded]
+    events = pl.concat([d.events for d in decoded]) if decoded else None
+    return events, [row for d in decoded for row in d.dead_letters.iter_rows(named=True)], backfill.reports[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("plain.csv", "follower,followee\n007,é\n7,b\n"),
+        ("windows.csv", "\ufeffFollower , FOLLOWEE\r\n007, é\r\n\r\n,\r\n7,b"),
+        ("semicolons.csv", 'follower;followee;note\n"007";"é";"x;\ny"\n7;b;\n'),
+        ("titled.csv", "Follows, exported on Monday\n\nfollower,followee\n007,é\n7,b\n"),
+        ("indexed.csv", ",follower,followee\n0,007,é\n1,7,b\n"),
+        ("tabs.tsv", "followee\tfollower\né\t007\nb\t7\n"),
+        ("packed.csv.gz", gzip.compress("follower,followee\n007,é\n7,b\n".encode())),
+        ("lines.jsonl", '\ufeff{"follower": "007", "followee": "é"}\r\n\r\n{"follower": 7, "followee": "b"}'),
+        ("packed.jsonl.gz", gzip.compress(b'{"follower":"007","followee":"\\u00e9"}\n{"follower":7,"followee":"b"}\n')),
+    ],
+)
+def test_files_as_people_save_them(name, content):
+    events, dead_letters, _ = read(name, content)
+    assert events["user", "other"].rows() == [("007", "é"), ("7", "b")]
+    assert not dead_letters
+
+
+def test_parquet_columns_of_any_usual_type():
+    noon = datetime(2024, 5, 1, 12, tzinfo=UTC)
+    table = pl.DataFrame({"User": [7], "post": [12.0], "tags": [["A b"]], "likes": [float("nan")], "ts": [noon]})
+    table.with_columns(pl.col("ts").dt.convert_time_zone("Asia/Tokyo")).write_parquet("posts.parquet")
+    events, _, _ = read("posts.parquet")
+    assert events["user", "id", "tags", "likes", "ts"].rows() == [("7", "12", ["a b"], None, noon.timestamp() * 1e6)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("headless.csv", "1,2\n3,4\n", "no header"),
+        ("empty.csv", "", "no header"),
+        ("twice.csv", "user,age,Age\na,1,2\n", "two columns named `age`"),
+        ("latin.csv", "user,text\na,fine\nb,café\n".encode("latin-1"), "line 3 is not UTF-8"),
+        ("wide.csv", "user,text\na,b\n".encode("utf-16"), "not UTF-8"),
+        ("array.json", '[{"follower": 1, "followee": 2}]', "one JSON object to a line"),
+        ("cut.csv.gz", gzip.compress(b"follower,followee\n" + b"a,b\n" * 1000)[:-12], "whole"),
+        ("fake.parquet", "follower,followee\n", "whole"),
+        ("book.xlsx", "PK", "format is unknown"),
+    ],
+)
+def test_an_unreadable_file_gives_its_cause_and_no_events(name, content, cause):
+    events, _, report = read(name, content)
+    assert events is None
+    assert cause in report.error
+
+
+def test_bad_rows_are_known_by_their_row_number_across_blocks():
+    rows = [f"user{n:09d},{'x' * 40}" for n in range(2, 150_000)]
+    rows[0], rows[100_000], rows[100_001], rows[-1] = "one", "a,b,c", ",b", "last"
+    events, dead_letters, _ = read("follows.csv", "\n".join(["follower,followee", *rows]))
+    assert [letter["position"] for letter in dead_letters] == [2, 100_002, 100_003, 149_999]
+    assert dead_letters[1]["record"] == b"a,b,c"
+    assert len(events) == len(rows) - 4
+
+
+def test_a_row_with_empty_cells_takes_its_type_from_the_header():
+    _, _, report = read("labels.csv", "user,gender,age\na,,\nb,f,\n")
+    assert (report.tally.types, report.tally.rejected) == ({"label": 2}, 0)
+
+
+def test_a_fixed_type_and_time():
+    events, _, report = read("gone.csv", "follower,followee,ts\na,b,\na,c,7\n", type="unfollow", as_of=5)
+    assert events["live", "ts"].rows() == [(False, 5), (False, 7_000_000)]
+    assert report.tally.undated == 0
+
+
+def test_a_finished_file_is_skipped_and_a_partial_one_resumes_with_the_same_identities():
+    whole, _, _ = read("posts.csv", "user,text\na,one\na,two\na,three\n")
+    place = file_place(Path("posts.csv"))
+    assert read("posts.csv", positions={place: FINISHED})[2].skipped
+    assert read("posts.csv", positions={place: 3})[0].equals(whole.tail(1))
+    assert read("posts.csv", positions={place: FINISHED}, again=True)[0].equals(whole)
+
+
+def test_a_file_that_gave_no_event_can_be_tried_again():
+    Path("labels.csv").write_text("user,gender\na,1\n")
+    *_, (_, positions) = Backfill(FileRequest(["labels.csv"]), {}, seed=1)
+    assert len(read("labels.csv", positions=positions, gender_codes={"1": "f"})[0]) == 1
+
+
+def test_folders_give_their_data_files_in_order(tmp_path):
+    for name in ["b.csv", "a/part.parquet", "_temporary/part.parquet", ".b.csv", "notes.md"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert find_files([Path()]) == [tmp_path / "a/part.parquet", tmp_path / "b.csv"]
+    with pytest.raises(UnreadableFileError, match="not a file"):
+        find_files([Path("missing.csv")])

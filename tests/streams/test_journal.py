@@ -1,0 +1,121 @@
+import tempfile
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kinflow_streams.errors import DamagedJournalError, KinflowError, WriterReplacedError
+from kinflow_streams.events import SCHEMA, column_keys
+from kinflow_streams.journal.compaction import write_snapshot
+from kinflow_streams.journal.journal import Journal
+from kinflow_streams.journal.parts import read_file, read_parts, write_part
+from support.histories import batched_histories
+from support.local import LocalPipeline, decode_messages
+from support.naive import assert_serves
+
+FOLLOW = {"type": "follow", "follower": "a", "followee": "b", "ts": 1}
+
+
+def append(journal, messages, positions=None):
+    events, dead_letters, tally = decode_messages(messages, journal.header.seed)
+    parts = [[write_part(journal.segments, table)] if len(table) else [] for table in (events, dead_letters)]
+    journal.commit(*parts, positions or {}, tally.events)
+
+
+def compact(journal):
+    write_snapshot(journal.folder)
+    journal.refresh()
+    journal.prune()
+
+
+@settings(max_examples=25)
+@given(batched_histories(), st.data())
+def test_snapshot_plus_tail_replays_to_the_same_features(batches, data):
+    with tempfile.TemporaryDirectory() as folder:
+        journal = Journal(Path(folder))
+        for batch in batches:
+            append(journal, batch)
+            if data.draw(st.booleans()):
+                compact(journal)
+        pipeline = LocalPipeline(2, journal.header.seed)
+        for part in data.draw(st.permutations(Journal(Path(folder)).parts())):
+            pipeline.apply(read_parts([part], SCHEMA.names()))
+    assert_serves(pipeline.settled(), list(chain(*batches)))
+
+
+def test_a_snapshot_keeps_winners_tombstones_totals_and_dead_letters(tmp_path):
+    journal = Journal(tmp_path)
+    append(journal, [FOLLOW, b"{", FOLLOW | {"followee": "c"}], {"x": 3})
+    append(journal, [FOLLOW | {"type": "unfollow", "ts": 2}, FOLLOW], {"y": 2})
+    compact(journal)
+    reopened = Journal(tmp_path)
+    assert read_parts(reopened.parts(), ["other", "live"])["other", "live", "arrival"].rows() == [
+        ("c", True, 2),
+        ("b", False, 3),
+    ]
+    assert (reopened.progress.events, reopened.progress.rejected) == (4, 1)
+    assert reopened.progress.positions == {"x": 3, "y": 2}
+    assert [read_file(path)["record"].to_list() for path in reopened.dead_letter_files()] == [[b"{"]]
+
+
+def test_a_snapshot_does_not_name_an_erased_user(tmp_path):
+    journal = Journal(tmp_path)
+    like = {"type": "like", "user": "a", "author": "gone", "id": 1, "post": "gone-post"}
+    append(journal, [FOLLOW | {"followee": "gone", "id": 1}, {"user": "gone", "text": "gone"}, like])
+    append(journal, [{"type": "erase", "user": "gone"}])
+    compact(journal)
+    assert "gone" not in str(read_parts(journal.parts(), SCHEMA.names()).rows())
+
+
+def test_old_commits_and_snapshots_go(tmp_path):
+    journal = Journal(tmp_path)
+    for _ in range(5):
+        append(journal, [FOLLOW])
+        compact(journal)
+    assert [len(list((tmp_path / name).iterdir())) for name in ("snapshots", "commits", "segments")] == [2, 1, 1]
+    assert Journal(tmp_path).progress.events == 5
+
+
+def test_a_replaced_writer_cannot_commit(tmp_path):
+    old, new = Journal(tmp_path), Journal(tmp_path)
+    append(new, [FOLLOW])
+    with pytest.raises(WriterReplacedError):
+        append(old, [FOLLOW, FOLLOW])
+    new.discard_uncommitted()
+    assert Journal(tmp_path).progress.events == 1
+    assert list(new.segments.iterdir()) == [new.parts()[0].path]
+
+
+def test_a_missing_commit_is_noticed_before_anything_is_removed(tmp_path):
+    journal = Journal(tmp_path)
+    append(journal, [FOLLOW])
+    append(journal, [FOLLOW])
+    min((tmp_path / "commits").iterdir()).unlink()
+    with pytest.raises(DamagedJournalError, match="missing"):
+        Journal(tmp_path).discard_uncommitted()
+    assert len(list(journal.segments.iterdir())) == 2
+
+
+def test_a_damaged_segment_is_noticed(tmp_path):
+    journal = Journal(tmp_path)
+    append(journal, [FOLLOW | {"followee": "abcdefgh"}])
+    path = journal.parts()[0].path
+    path.write_bytes(path.read_bytes().replace(b"abcdefgh", b"abcdefgX"))
+    with pytest.raises(DamagedJournalError):
+        read_file(path)
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    Journal(tmp_path)
+    header = tmp_path / "journal.json"
+    header.write_text(header.read_text().replace('"format":1', '"format":2'))
+    with pytest.raises(KinflowError, match="Upgrade"):
+        Journal(tmp_path)
+
+
+def test_keys_never_change():
+    """Stored erasures depend on them."""
+    assert column_keys(pl.Series(["7", "a longer id, é"]), 42).tolist() == [-3249321996517282158, 8956609076083868775]
