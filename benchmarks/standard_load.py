@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import psutil
-import push_peer
 from confluent_kafka import Producer
 from feast import FeatureStore
-from harness import KINFLOW, memory_of, redis_server, report, run_measured, wait_until
 
+import push_peer
+from harness import KINFLOW, memory_of, redis_server, report, run_measured, wait_until
 from kinflow_streams.events import compact_json
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.simulator.outputs import write_file

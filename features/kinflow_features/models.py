@@ -1,11 +1,12 @@
-"""How promoted models reach the shards."""
+"""How promoted models, and tables that jobs have computed, reach the shards."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from kinflow_features.scores.signal import Signal, UserFacts
-from kinflow_streams.arrays import Floats, Keys
+from kinflow_features.structures.table import Table
+from kinflow_streams.arrays import Floats
 
 
 class DemographicModel(Protocol):
@@ -22,13 +23,6 @@ class DemographicModel(Protocol):
 
 
 @dataclass(frozen=True)
-class Embedding:
-    version: str
-    keys: Keys
-    vectors: Floats
-
-
-@dataclass(frozen=True)
 class Models:
     demographics: DemographicModel | None = None
-    hashtag_embedding: Embedding | None = None
+    tables: Mapping[str, tuple[str, Table]] = field(default_factory=dict)  # by view: a version, and its rows

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
+import pyarrow.compute as pc
 from scipy import sparse
 
-from kinflow_features.options import FeatureOptions
 from kinflow_features.scores.batch import FixedGraph
 from kinflow_features.sharding.routing import ROUTED_COLUMNS, route
-from kinflow_features.sharding.shard import Shard
 from kinflow_features.state.graph import FOLLOWS
+from kinflow_features.state.hashtags import Hashtags
+from kinflow_features.state.messages import PostChanges
+from kinflow_features.state.network import Network
 from kinflow_streams import clock
 from kinflow_streams.arrays import Ints, Mask
 from kinflow_streams.journal.journal import Journal
@@ -19,27 +20,34 @@ from kinflow_streams.journal.parts import group_parts, read_parts
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Every array has a row for each user, in order of key."""
+    """Every array has a row for each user, in order of id, so the same events give the same arrays in any home."""
 
     graph: FixedGraph
     labels: Ints
     opted_out: Mask
+    activity: Ints  # a column for each `Measure`
 
     @classmethod
     def load(cls, journal: Journal) -> "Snapshot":
-        """Replays the journal through one shard, so that events mean here exactly what they mean in the stream."""
-        shard = Shard(0, 1, FeatureOptions(), clock.now())
-        columns = [name for name in ROUTED_COLUMNS if name != "tags"]
-        for parts in group_parts(journal.parts()):
-            events = read_parts(parts, columns).with_columns(tags=pl.lit(None, pl.List(pl.String)))
-            shard.absorb(*shard.apply([0], *route(events, journal.header.seed, 1)))
-        users, graph = shard.network.users, shard.network.graph
-        order = np.argsort(users.names.keys)
+        network = _replayed(journal)
+        users, graph = network.users, network.graph
+        order = pc.sort_indices(users.names.texts.take(np.arange(len(users))).to_arrow()).to_numpy().astype(np.int64)
         place = np.argsort(order).astype(np.int32)
         rows, contacts, bits = graph.links.items(order)
         is_follow = bits & FOLLOWS > 0
         ends = place[rows[is_follow]], place[users.names.find(graph.contacts.keys)][contacts[is_follow]]
         follows = sparse.csr_array((np.ones(len(ends[0]), np.float32), ends), shape=(len(order), len(order)))
-        return cls(
-            FixedGraph(users.names.keys[order], follows), users.labels[order], users.declared["opted_out"][order]
-        )
+        opted_out, activity = users.declared["opted_out"][order], network.activity.counts[order]
+        return cls(FixedGraph(users.names.keys[order], follows), users.labels[order], opted_out, activity)
+
+
+def _replayed(journal: Journal) -> Network:
+    """Through a shard's own code, so that events mean here exactly what they mean in the stream. Tags stay unpaired."""
+    network = Network(Hashtags(0, 1, clock.DAY), clock.now())
+    for parts in group_parts(journal.parts()):
+        (batch,) = route(read_parts(parts, ROUTED_COLUMNS), journal.header.seed, 1)
+        for effect in [*network.erase(batch.erased), *network.apply(batch, 0)]:
+            if not isinstance(effect, PostChanges):
+                network.absorb(effect)
+        network.take_changes()
+    return network

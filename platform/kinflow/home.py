@@ -13,6 +13,7 @@ class Home:
         self.feast = folder / "feast"
         self.models = folder / "models"
         self.jobs = folder / "jobs"
+        self.deny_list = folder / "deny.txt"
         self.log = folder / "kinflow.log"
         self.writer_lock = folder / "writer.lock"  # its holder alone writes commits, the online store and promotions
         self.run_lock = folder / "run.lock"  # held by `kinflow run`, also while it waits to become the writer

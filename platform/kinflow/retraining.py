@@ -1,11 +1,15 @@
-"""Trains one model as a Ray job and has the home's owner promote it."""
+"""Runs a job as a Ray task, and has the home's owner promote its result."""
 
 import shutil
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from kinflow.embedded_ray import embedded_ray  # noqa: F401  # isort: skip (it must come before Ray)
+from kinflow import embedded_ray  # noqa: F401  # isort: skip (it must come before Ray)
 
 import ray
 from ray.exceptions import GetTimeoutError
@@ -16,14 +20,28 @@ from kinflow.locks import try_lock
 from kinflow.settings import Settings
 from kinflow_features.sharding.actors import fetch
 from kinflow_streams.errors import KinflowError
-from kinflow_training.catalogue import HASHTAGS, train
-from kinflow_training.job import Job
-from kinflow_training.registry import Card
+from kinflow_training.catalogue import run_job
+from kinflow_training.job import Job, yield_to_ingestion
+from kinflow_training.registry import HASHTAGS, Card
+
+Result = TypeVar("Result")
 
 
-def retrain(home: Home, settings: Settings, model: str, recipe: str | None = None) -> Card:
-    """Needs a running Ray, and someone to serve the inbox. Jobs for one model never overlap."""
-    folder, inbox = home.jobs / model, Inbox(home.inbox)
+def retrain(home: Home, settings: Settings, name: str, recipe: str = "default") -> Card:
+    """Needs a running Ray, and someone to serve the inbox."""
+    inbox = Inbox(home.inbox)
+    with new_job(home, settings, name, recipe) as job:
+        if name == HASHTAGS:
+            inbox.ask(WritePairs(str(job.folder)))
+        card = in_ray_task(partial(run_job, name), job, settings)
+        inbox.ask(Promote(name, card.version))
+    return card
+
+
+@contextmanager
+def new_job(home: Home, settings: Settings, name: str, recipe: str = "default") -> Iterator[Job]:
+    """Jobs of one name never overlap."""
+    folder, training = home.jobs / name, settings.training
     home.jobs.mkdir(exist_ok=True)
     while not (lock := try_lock(folder.with_suffix(".lock"))):
         time.sleep(0.2)
@@ -31,26 +49,24 @@ def retrain(home: Home, settings: Settings, model: str, recipe: str | None = Non
         shutil.rmtree(folder, ignore_errors=True)  # a killed job's
         folder.mkdir(exist_ok=True)
         try:
-            training = settings.training
-            job = Job(
-                home.journal, home.models, Path(tempfile.mkdtemp(dir=folder)), recipe, training.workers, training.seed
-            )
-            if model == HASHTAGS:
-                inbox.ask(WritePairs(str(job.folder)))
-            card = _run(model, job, training.deadline_minutes)
+            options = training.model_dump(include={"workers", "seed", "balanced", "user_embedding", "dimensions"})
+            own = Path(tempfile.mkdtemp(dir=folder))
+            yield Job(home.journal, home.models, own, recipe, max_p_minor=settings.max_p_minor, **options)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-        inbox.ask(Promote(model, card.version))
-    return card
 
 
-def _run(model: str, job: Job, deadline_minutes: float) -> Card:
-    task = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(train).remote(model, job)
+def in_ray_task(work: Callable[[Job], Result], job: Job, settings: Settings) -> Result:
+    minutes = settings.training.deadline_minutes
+    task = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(_at_low_priority).remote(work, job)
     try:
-        card: Card = fetch([task], timeout=60 * deadline_minutes)[0]
+        result: Result = fetch([task], timeout=60 * minutes)[0]
     except GetTimeoutError:
         ray.cancel(task, force=True)
-        raise KinflowError(
-            f"Training {model} took over {deadline_minutes:g} minutes. Raise `training.deadline_minutes`."
-        ) from None
-    return card
+        raise KinflowError(f"The job took over {minutes:g} minutes. Raise `training.deadline_minutes`.") from None
+    return result
+
+
+def _at_low_priority(work: Callable[[Job], Result], job: Job) -> Result:
+    yield_to_ingestion()
+    return work(job)

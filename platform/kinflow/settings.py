@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 from pydantic_settings import (
@@ -17,6 +17,7 @@ from pydantic_settings import (
 from kinflow_streams.errors import KinflowError
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Hours = Annotated[float, Field(ge=0)]  # 0 turns it off
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -35,12 +36,19 @@ class KafkaSettings(_Section):
 
 
 class PropagationSettings(_Section):
+    strategy: Literal["constant", "beta"] = "constant"
     alpha: Share = 0.2
+    beta: Share = 0.8
     steps: int = Field(default=3, ge=1, le=20)
 
 
 class TrainingSettings(_Section):
-    every_hours: Annotated[float, Field(ge=0)] = 24
+    every_hours: Hours = 24
+    text_every_hours: Hours = 1
+    paradox_every_hours: Hours = 24
+    balanced: bool = False
+    user_embedding: bool = True
+    dimensions: int = Field(default=64, ge=2, le=1024)
     workers: int = Field(default=1, ge=1)
     deadline_minutes: Positive = 120
     seed: int = Field(default=0, ge=0)

@@ -16,6 +16,12 @@ class KeyIndex:
         self._keys = np.zeros(0, np.int64)
         self._slots = np.zeros(16, np.int32)  # a row plus one; 0 is free
 
+    @classmethod
+    def of(cls, keys: Keys) -> "KeyIndex":
+        index = cls()
+        index.add(keys)
+        return index
+
     def __len__(self) -> int:
         return self._size
 

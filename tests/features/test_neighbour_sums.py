@@ -61,5 +61,7 @@ def test_streamed_sums_equal_sparse_products(batches, shards, signal, promoted_a
         np.searchsorted(keys, column_keys(pl.Series([f[n] for f in follows], dtype=pl.String), SEED)) for n in (0, 1)
     ]
     graph = FixedGraph(keys, sparse.csr_array((np.ones(len(follows), np.float32), ends), shape=(len(keys),) * 2))
-    for key, expected in zip(keys.tolist(), graph.sums(signal, np.zeros((len(keys), 2), np.int8)), strict=True):
+    for key, expected in zip(
+        keys.tolist(), graph.sums(signal, np.zeros((len(keys), 3), np.int8), np.arange(len(keys))), strict=True
+    ):
         np.testing.assert_allclose(streamed[key], expected, atol=1e-3, rtol=1e-5)

@@ -1,42 +1,45 @@
-"""The models that kinflow trains, by name. Serving them never imports PyTorch."""
+"""The jobs that kinflow runs, by name, and what their promoted results give the shards."""
 
 from collections.abc import Mapping
+from importlib import import_module
 
 from kinflow_features.models import Models
-from kinflow_streams.errors import KinflowError
+from kinflow_features.serving import views
+from kinflow_features.structures.table import Table
 from kinflow_streams.journal.journal import Journal
-from kinflow_training.demographics.model import load_model
+from kinflow_training import paradox_job
+from kinflow_training.demographics.model import EMBEDDING_FILE, load_model
 from kinflow_training.hashtags.vectors import TagVectors
-from kinflow_training.job import Job, yield_to_ingestion
-from kinflow_training.registry import Card, Registry
+from kinflow_training.job import Job
+from kinflow_training.registry import DEMOGRAPHICS, HASHTAGS, PARADOX, TEXT, Card, Registry
 
-DEMOGRAPHICS, HASHTAGS = "demographics", "hashtags"
-MODELS = {DEMOGRAPHICS: ("default",), HASHTAGS: ("default",)}  # each one's recipes, the default first
+# Imported only to run, so that serving never loads PyTorch.
+_JOB_MODULES = {
+    DEMOGRAPHICS: "kinflow_training.demographics.training",
+    HASHTAGS: "kinflow_training.hashtags.training",
+    TEXT: "kinflow_training.demographics.text_refresh",
+    PARADOX: "kinflow_training.paradox_job",
+}
 
 
-def check_recipe(model: str, recipe: str) -> None:
-    if recipe not in MODELS[model]:
-        raise KinflowError(f"{model} has no recipe {recipe!r}. Choose from {', '.join(MODELS[model])}.")
-
-
-def train(model: str, job: Job) -> Card:
-    """Add a new version to the registry. It runs as a Ray task, in a process of its own."""
-    yield_to_ingestion()
-    if model == DEMOGRAPHICS:
-        from kinflow_training.demographics.training import train as fit
-    else:
-        from kinflow_training.hashtags.training import train as fit
-    journal, recipe = Journal(job.journal), job.recipe or MODELS[model][0]
+def run_job(name: str, job: Job) -> Card:
+    """Add a new version to the registry."""
+    journal = Journal(job.journal)
     job.output.mkdir()
-    return Registry(job.registry).add(model, recipe, journal.progress.commit, fit(job, journal), job.output)
+    metrics = import_module(_JOB_MODULES[name]).run(job, journal)
+    return Registry(job.registry).add(name, job.recipe, journal.progress.commit, metrics, job.output)
 
 
 def promoted_models(registry: Registry, instead: Mapping[str, str] | None = None) -> Models:
-    cards = {
-        model: registry.card(model, version) for model, version in {**registry.promotions(), **(instead or {})}.items()
-    }
-    folders = {model: registry.folder(model, card.version) for model, card in cards.items()}
-    return Models(
-        load_model(folders[DEMOGRAPHICS], cards[DEMOGRAPHICS].version) if DEMOGRAPHICS in cards else None,
-        TagVectors.load(folders[HASHTAGS]).embedding(cards[HASHTAGS].version) if HASHTAGS in cards else None,
-    )
+    versions = {**registry.promotions(), **(instead or {})}
+    folders = {name: registry.folder(name, registry.card(name, version).version) for name, version in versions.items()}
+    model, tables = None, {}
+    if folder := folders.get(DEMOGRAPHICS):
+        model = load_model(folder, folders.get(TEXT))
+        if (folder / EMBEDDING_FILE).exists():
+            tables[views.USER_EMBEDDING.name] = folder.name, Table.load(folder / EMBEDDING_FILE)
+    if folder := folders.get(HASHTAGS):
+        tables[views.HASHTAG_EMBEDDING.name] = folder.name, TagVectors.load(folder).table()
+    if folder := folders.get(PARADOX):
+        tables[views.USER_PARADOX.name] = folder.name, Table.load(folder / paradox_job.TABLE_FILE)
+    return Models(model, tables)

@@ -16,9 +16,13 @@ class Job:
     journal: Path
     registry: Path
     folder: Path  # the job's own, in the home so that every worker can reach it; removed afterwards
-    recipe: str | None = None
+    recipe: str = "default"
     workers: int = 1
     seed: int = 0
+    balanced: bool = False  # train on as many women as men
+    max_p_minor: float = 0.05
+    user_embedding: bool = True
+    dimensions: int = 64  # of tag vectors
 
     @property
     def output(self) -> Path:

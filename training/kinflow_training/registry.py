@@ -11,6 +11,8 @@ from kinflow_streams import durable
 from kinflow_streams.errors import KinflowError
 
 FORMAT = 1
+DEMOGRAPHICS, HASHTAGS = "demographics", "hashtags"
+TEXT, PARADOX = "text", "paradox"  # tables that jobs compute, versioned as models are
 _VERSIONS_KEPT = 5
 
 Metrics = dict[str, int | float]
@@ -48,6 +50,11 @@ class Registry:
 
     def promotions(self) -> dict[str, str]:
         return {pointer.parent.name: pointer.read_text() for pointer in sorted(self._folder.glob("*/promoted"))}
+
+    def promoted(self, model: str) -> Path | None:
+        """The folder of the promoted version, which is named after it."""
+        pointer = self._folder / model / "promoted"
+        return self.folder(model, pointer.read_text()) if pointer.exists() else None
 
     def promote(self, model: str, version: str) -> None:
         """Only the holder of the home's lock may. It also removes old versions."""

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from kinflow_features.scores.signal import Direction, Signal, UserFacts
 from kinflow_streams.arrays import Floats, Ints, Keys
+from kinflow_streams.key_index import KeyIndex
 
 _ROWS_AT_ONCE = 65_536
 
@@ -26,6 +27,10 @@ class FixedGraph:
         followers = np.bincount(self.follows.indices, minlength=len(self.keys))
         return np.column_stack([followers, np.diff(self.follows.indptr), np.diff(self.links.indptr)])
 
+    @cached_property
+    def index(self) -> KeyIndex:
+        return KeyIndex.of(self.keys)
+
     def matrix(self, direction: Direction) -> sparse.sparray:
         """Its product with everyone's values gives everyone's sums."""
         if direction == Direction.NEIGHBOURS:
@@ -35,14 +40,18 @@ class FixedGraph:
     def facts(self, labels: Ints, rows: Ints | slice) -> UserFacts:
         return UserFacts(self.keys[rows], labels[rows], self.degrees[rows])
 
-    def sums(self, signal: Signal, labels: Ints) -> Floats:
-        """`sums[user, step, value]`, as the shards would hold them."""
-        sums = np.zeros((signal.steps, len(self.keys), signal.width), np.float32)
-        values = np.zeros(sums.shape[1:], np.float32)
-        for step in range(signal.steps):
-            for start in range(0, len(self.keys), _ROWS_AT_ONCE):
-                rows = slice(start, start + _ROWS_AT_ONCE)
-                so_far = np.ascontiguousarray(sums[:step, rows].swapaxes(0, 1), np.float64)
-                values[rows] = signal.values(self.facts(labels, rows), so_far)
-            sums[step] = self.matrix(signal.direction) @ values
-        return sums.swapaxes(0, 1)
+    def sums(self, signal: Signal, labels: Ints, rows: Ints) -> Floats:
+        """`sums[user, step, value]` for these users, as the shards would hold them."""
+        matrix = self.matrix(signal.direction)
+        earlier = np.zeros((len(self.keys), signal.steps - 1, signal.width), np.float32)
+        for step in range(signal.steps - 1):
+            earlier[:, step] = matrix @ self._values(signal, labels, earlier[:, :step])
+        last = matrix[rows] @ self._values(signal, labels, earlier)
+        return np.concatenate([earlier[rows], last[:, None]], axis=1, dtype=np.float64)
+
+    def _values(self, signal: Signal, labels: Ints, sums: Floats) -> Floats:
+        values = np.zeros((len(self.keys), signal.width), np.float32)
+        for start in range(0, len(self.keys), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            values[rows] = signal.values(self.facts(labels, rows), sums[rows].astype(np.float64))
+        return values

@@ -23,6 +23,11 @@ class Propagation:
     def constant(cls, alpha: float = 0.2, steps: int = 3) -> "Propagation":
         return cls((alpha,) * steps)
 
+    @classmethod
+    def beta(cls, beta: float = 0.8, steps: int = 3) -> "Propagation":
+        """The paper's beta strategy: the neighbours weigh less at each step."""
+        return cls(tuple(1 - beta**step for step in range(1, steps + 1)))
+
     @property
     def steps(self) -> int:
         return len(self.keep)

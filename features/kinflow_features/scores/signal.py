@@ -17,7 +17,7 @@ class Direction(Enum):
 
 class UserFacts(NamedTuple):
     keys: Keys
-    labels: Ints  # gender and age, as in `kinflow_features.labels`
+    labels: Ints  # as in `kinflow_features.labels`
     degrees: Ints  # followers, followees, neighbours
 
 

@@ -24,7 +24,8 @@ _TYPES: dict[pa.DataType, FeastType] = {
 
 def definitions(repository: Path) -> dict[str, Entity | FeatureView]:
     entities = {
-        name: Entity(name=name, join_keys=[name], value_type=ValueType.STRING) for name in (views.USER, views.HASHTAG)
+        name: Entity(name=name, join_keys=[name], value_type=ValueType.STRING)
+        for name in (views.USER, views.HASHTAG, views.CHART)
     }
     feature_views = {
         view.name: FeatureView(

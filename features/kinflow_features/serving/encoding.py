@@ -1,18 +1,16 @@
 """Whole columns in the bytes that Feast stores: its entity keys, and `feast.types.Value` messages."""
 
-import struct
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kinflow_features.serving import views
+from kinflow_features.serving.entity_key import entity_key_prefix
 from kinflow_streams.arrays import Array, kernel
 from kinflow_streams.texts import Texts
 
 _BYTES = pa.large_binary()
 _VARINT, _FIXED_64, _DELIMITED = 0, 1, 2
-_STRING_TYPE = 2  # feast.ValueType.STRING
 
 
 def join(*pieces: bytes | pa.Array) -> pa.Array:
@@ -23,17 +21,8 @@ def join(*pieces: bytes | pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(*arguments)
 
 
-def entity_key_prefix(entity: str) -> bytes:
-    """Of Feast's key serialisation 3, for one join key of type string. The id's length and the id come next."""
-    return struct.pack("<III", 1, _STRING_TYPE, len(entity)) + entity.encode() + struct.pack("<I", _STRING_TYPE)
-
-
 def entity_keys(entity: str, ids: pa.Array) -> pa.Array:
     return join(entity_key_prefix(entity), _fixed(pc.binary_length(ids).to_numpy().astype("<u4")), ids)
-
-
-def entity_id(entity: str, key: bytes) -> str:
-    return key[len(entity_key_prefix(entity)) + 4 :].decode()
 
 
 def timestamp(micros: int) -> bytes:

@@ -1,33 +1,25 @@
-"""Reads features through Feast. It touches no shard and starts no Ray, so it works with the pipeline down."""
+"""Reads features from Feast's online store. It touches no shard and starts no Ray, so it outlives the pipeline."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
+from kinflow_features.serving import decoding
+from kinflow_features.serving.online_store import OnlineStore
 from kinflow_features.serving.views import View
-from kinflow_streams.errors import KinflowError
 
 _IDS_AT_ONCE = 2000
 
 
 class Lookup:
-    def __init__(self, repository: Path) -> None:
-        if not (repository / "feature_store.yaml").exists():
-            raise KinflowError(
-                f"{repository.parent} holds no features yet. Run `kinflow ingest` or `kinflow run` first."
-            )
-        from feast import FeatureStore
+    """Gives what Feast's SDK gives, from the same bytes."""
 
-        self._feast = FeatureStore(repo_path=str(repository))
+    def __init__(self, store: OnlineStore) -> None:
+        self._store = store
 
     def columns(self, view: View, ids: Sequence[str], features: Sequence[str] = ()) -> dict[str, list[Any]]:
         """For each feature asked for, or each of the view's, a value or None for each id."""
-        columns: dict[str, list[Any]] = {name: [] for name in features or [feature.name for feature in view.features]}
-        references = [f"{view.name}:{name}" for name in columns]
-        for start in range(0, len(ids), _IDS_AT_ONCE):
-            found = self._feast.get_online_features(
-                references, {view.entity: list(ids[start : start + _IDS_AT_ONCE])}
-            ).to_dict()
-            for name, values in columns.items():
-                values += found[name]
-        return columns
+        types = {feature.name: feature.type for feature in view.features}
+        names = features or list(types)
+        starts = range(0, len(ids), _IDS_AT_ONCE)
+        rows = [row for start in starts for row in self._store.read(view, ids[start : start + _IDS_AT_ONCE], names)]
+        return {name: decoding.values((row[n] for row in rows), types[name]) for n, name in enumerate(names)}

@@ -1,9 +1,9 @@
-"""What the publisher needs of an online store."""
+"""What the publisher and the queries need of an online store."""
 
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from kinflow_features.serving.views import Update
+from kinflow_features.serving.views import Update, View
 from kinflow_streams.errors import KinflowError
 
 
@@ -14,6 +14,9 @@ class StoreUnavailableError(KinflowError):
 class OnlineStore(Protocol):
     def write(self, updates: Sequence[Update], now: int) -> None:
         """Each row is replaced whole, and stamped with `now`."""
+
+    def read(self, view: View, ids: Sequence[str], features: Sequence[str]) -> list[Sequence[bytes | None]]:
+        """For each id, the stored value of each feature."""
 
     def ids(self, entity: str) -> Iterator[list[str]]:
         """Every id of the entity that the store may hold a row for, in batches."""

@@ -3,14 +3,15 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import msgspec
 import polars as pl
 
+from kinflow_features.serving import charts
 from kinflow_features.serving.online_store import OnlineStore, StoreUnavailableError
-from kinflow_features.serving.views import HASHTAG, USER
+from kinflow_features.serving.views import HASHTAG, HASHTAG_STATS, USER, Update
 from kinflow_features.sharding.cluster import Cluster
 from kinflow_features.sharding.routing import named, split_named
 from kinflow_streams import clock
@@ -48,7 +49,8 @@ class Publisher:
         self._wake, self._stop = threading.Event(), threading.Event()
         self._waiting: list[threading.Event] = []
         self._error: BaseException | None = None
-        self._check_at = 0.0
+        self._check_at = self._charts_at = 0.0
+        self._charts_are_stale = False
         self.yield_to_backlog = False
         self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
         self._thread.start()
@@ -95,10 +97,22 @@ class Publisher:
             drained = self._cluster.each("drain", _ROWS_AT_ONCE)
             started = time.monotonic()
             for updates in drained:
-                self._patiently(lambda: self._store.write(updates, clock.now()))  # noqa: B023
+                self._write(updates)
             if self.yield_to_backlog and not self._waiting:
                 self._stop.wait(min(_REST_PER_WORK * (time.monotonic() - started), 5))
+        self._write_charts()
         return not (self._waiting and self._has_lost_rows())
+
+    def _write_charts(self) -> None:
+        """They take a scan of all tags, so not at every epoch."""
+        if self._charts_are_stale and (self._waiting or time.monotonic() > self._charts_at):
+            update = charts.merge(self._cluster.each("leaders"))
+            self._write([update])
+            self._charts_are_stale, self._charts_at = False, time.monotonic() + _CHECK_SECONDS
+
+    def _write(self, updates: Sequence[Update]) -> None:
+        self._charts_are_stale |= any(update.view == HASHTAG_STATS.name for update in updates)
+        self._patiently(lambda: self._store.write(updates, clock.now()))
 
     def _has_lost_rows(self) -> bool:
         self._check_at = time.monotonic() + _CHECK_SECONDS
@@ -108,7 +122,7 @@ class Publisher:
     def _refill_if_stale(self) -> None:
         if self._is_stale or (time.monotonic() > self._check_at and self._has_lost_rows()):
             self._patiently(self._refill)
-            self._is_stale = False
+            self._is_stale, self._charts_are_stale = False, True
 
     def _refill(self) -> None:
         """Mark every row dirty, including those that only the store still knows of."""

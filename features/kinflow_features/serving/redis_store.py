@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+import hiredis
 import mmh3
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +13,7 @@ import redis
 
 from kinflow_features.serving import encoding
 from kinflow_features.serving.encoding import join
+from kinflow_features.serving.entity_key import entity_id, entity_key, entity_key_prefix
 from kinflow_features.serving.online_store import StoreUnavailableError
 from kinflow_features.serving.views import VIEWS, Update, View
 from kinflow_streams.texts import Texts
@@ -30,25 +32,27 @@ class RedisStore:
         commands = []
         for update in updates:
             view = VIEWS[update.view]
-            *fields, stamp_field = _fields(view)
+            fields, stamp_field = [_field(view, f.name) for f in view.features], f"_ts:{view.name}".encode()
             ids, *features = update.rows.columns
             pairs = [item for pair in zip(fields, map(encoding.values, features), strict=True) for item in pair]
             commands.append(_commands(b"HSET", self._keys(view, ids), *pairs, stamp_field, stamp))
             commands.append(_commands(b"HDEL", self._keys(view, update.removed), *fields, stamp_field))
-        self._send([some for some in commands if len(some)])
+        packed = (Texts.from_arrow(some) for some in commands if len(some))
+        self._send([data[offsets[0] : offsets[-1]].data for offsets, data in packed], sum(map(len, commands)))
+
+    def read(self, view: View, ids: Sequence[str], features: Sequence[str]) -> list[Sequence[bytes | None]]:
+        fields = [_field(view, feature) for feature in features]
+        commands = (
+            hiredis.pack_command((b"HMGET", entity_key(view.entity, id) + self._project, *fields)) for id in ids
+        )
+        return self._send([b"".join(commands)], len(ids))
 
     def ids(self, entity: str) -> Iterator[list[str]]:
-        prefix = encoding.entity_key_prefix(entity)
         with self._reaching():
-            keys = self._client.scan_iter(match=prefix + b"*" + self._project, count=10_000)
-            while some := list(islice(keys, 200_000)):
-                # Another project's name may end with ours; then the id's stated length does not fit.
-                own = (key.removesuffix(self._project) for key in some)
-                yield [
-                    encoding.entity_id(entity, key)
-                    for key in own
-                    if int.from_bytes(key[len(prefix) : len(prefix) + 4], "little") == len(key) - len(prefix) - 4
-                ]
+            keys = self._client.scan_iter(match=entity_key_prefix(entity) + b"*" + self._project, count=10_000)
+            while some := [key.removesuffix(self._project) for key in islice(keys, 200_000)]:
+                # Another project's name may end with ours; then what is left is no key.
+                yield [id for key in some if entity_key(entity, id := entity_id(entity, key)) == key]
 
     def read_marker(self) -> bytes | None:
         with self._reaching():
@@ -65,15 +69,13 @@ class RedisStore:
     def _keys(self, view: View, ids: pa.Array) -> pa.Array:
         return join(encoding.entity_keys(view.entity, ids), self._project)
 
-    def _send(self, commands: list[pa.Array]) -> None:
+    def _send(self, packed: Sequence[bytes | memoryview], commands: int) -> list[Any]:
         pool = self._client.connection_pool
         with self._reaching():
             connection: Any = pool.get_connection()
             try:
-                packed = map(Texts.from_arrow, commands)
-                connection.send_packed_command([data[offsets[0] : offsets[-1]].data for offsets, data in packed])
-                for _ in range(sum(map(len, commands))):
-                    connection.read_response()
+                connection.send_packed_command(packed)
+                return [connection.read_response() for _ in range(commands)]
             except BaseException:
                 connection.disconnect()  # unread replies must not reach its next user
                 raise
@@ -90,9 +92,8 @@ class RedisStore:
             ) from error
 
 
-def _fields(view: View) -> list[bytes]:
-    hashed = [mmh3.hash(f"{view.name}:{feature.name}", signed=False).to_bytes(4, "little") for feature in view.features]
-    return [*hashed, f"_ts:{view.name}".encode()]
+def _field(view: View, feature: str) -> bytes:
+    return mmh3.hash(f"{view.name}:{feature}", signed=False).to_bytes(4, "little")
 
 
 def _commands(*arguments: bytes | pa.Array) -> pa.Array:

@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlencode
 
 from redis.connection import parse_url
 
@@ -21,6 +22,17 @@ def connection_string(url: str) -> str:
     if export_password(url):
         options.append(f'password="${{{_PASSWORD_VARIABLE}}}"')
     return ",".join(options)
+
+
+def url_of(connection_string: str) -> str:
+    """The reverse of `connection_string`."""
+    address, *rest = connection_string.split(",")
+    options = {name: json.loads(value) for name, value in (option.split("=", 1) for option in rest)}
+    if "password" in options:
+        if _PASSWORD_VARIABLE not in os.environ:
+            raise KinflowError(f"This home's Redis needs a password. Set KINFLOW_REDIS or {_PASSWORD_VARIABLE}.")
+        options["password"] = os.environ[_PASSWORD_VARIABLE]
+    return f"{'rediss' if options.pop('ssl', False) else 'redis'}://{address}?{urlencode(options)}"
 
 
 def export_password(url: str) -> bool:

@@ -11,10 +11,11 @@ import yaml
 
 from kinflow_features.serving.online_store import OnlineStore
 from kinflow_features.serving.redis_store import RedisStore
-from kinflow_features.serving.redis_url import connection_string
+from kinflow_features.serving.redis_url import connection_string, url_of
 from kinflow_features.serving.sqlite_store import SqliteStore
 from kinflow_features.serving.views import VIEWS
 from kinflow_streams import durable
+from kinflow_streams.errors import KinflowError
 
 _DEFINITIONS = '''"""Written by kinflow, so that `feast apply` keeps its views. Put your own in other files."""
 
@@ -34,9 +35,13 @@ class Repository:
             self._online = {"type": "redis", "connection_string": connection_string(redis_url)}
 
     def open_store(self) -> OnlineStore:
+        """For writing."""
         if self._redis_url:
             return RedisStore(self._redis_url, self._project)
-        return SqliteStore(self.folder / self._online["path"], self._project)
+        (self.folder / "data").mkdir(parents=True, exist_ok=True)
+        store = SqliteStore(self.folder / self._online["path"], self._project)
+        store.create()
+        return store
 
     def prepare(self) -> None:
         """Bring the repository up to date. Only the holder of the home's lock may."""
@@ -88,3 +93,15 @@ class Repository:
         draft.with_suffix(".scratch").unlink(missing_ok=True)
         durable.overwrite(registry, draft.read_bytes())
         draft.unlink()
+
+
+def store_of(folder: Path) -> OnlineStore:
+    """For reading: the store that a repository's own settings name, as any Feast client would find it."""
+    settings = folder / "feature_store.yaml"
+    if not settings.exists():
+        raise KinflowError(f"{folder.parent} holds no features yet. Run `kinflow ingest` or `kinflow run` first.")
+    config = yaml.safe_load(settings.read_text())
+    online = config["online_store"]
+    if online["type"] == "redis":
+        return RedisStore(url_of(online["connection_string"]), config["project"])
+    return SqliteStore(folder / online["path"], config["project"])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinflow_features.labels import AGE, AGE_BUCKETS, GENDER, SHARES, one_hot
+from kinflow_features.labels import AGE, AGE_BUCKETS, GENDER, SHARES, known, one_hot
 from kinflow_features.models import DemographicModel
 from kinflow_features.scores.propagation import Propagation
 from kinflow_features.scores.spreading import Spreading
@@ -40,10 +40,10 @@ class PropagationFeed(ScoreFeed):
         return _servable(self._propagation.values(users, sums), self._users.declared[rows])
 
     def columns(self, scores: Floats) -> Columns:
-        known = ~np.isnan(scores)
+        has = ~np.isnan(scores)
         return {
-            "female": scalars(scores[:, _FEMALE], known[:, _FEMALE]),
-            "age": vectors(scores[:, _AGES], known[:, _AGES.start]),
+            "female": scalars(scores[:, _FEMALE], has[:, _FEMALE]),
+            "age": vectors(scores[:, _AGES], has[:, _AGES.start]),
         }
 
 
@@ -59,7 +59,7 @@ class DemographicsFeed(ScoreFeed):
 
     def scores(self, rows: Rows) -> Floats:
         users, sums = self._spreading.inputs(rows, self.model.signals if self.model else [])
-        shares, is_declared = one_hot(users.labels), users.labels > 0
+        shares, is_declared = one_hot(users.labels), known(users.labels)
         has_row = is_declared.any(axis=1)
         if self.model and len(rows):
             has_row |= users.degrees.any(axis=1) | self._network.activity.has_any(rows)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from kinflow_features.serving import encoding
+from kinflow_features.serving.entity_key import entity_id, entity_key
 from kinflow_features.serving.online_store import StoreUnavailableError
 from kinflow_features.serving.views import VIEWS, Update, View
 from kinflow_streams.clock import SECOND
@@ -20,8 +21,10 @@ _TABLE = """CREATE TABLE IF NOT EXISTS {} (entity_key BLOB, feature_name TEXT, v
 class SqliteStore:
     def __init__(self, path: Path, project: str) -> None:
         self._path, self._project = path, project
-        path.parent.mkdir(parents=True, exist_ok=True)
         self._database = sqlite3.connect(path, timeout=30, check_same_thread=False)
+
+    def create(self) -> None:
+        """Make it ready for writing."""
         with self._transaction():
             for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON", "cache_size = -131072"):
                 self._database.execute(f"PRAGMA {pragma}")
@@ -43,13 +46,22 @@ class SqliteStore:
                 rows = zip(*(column.to_numpy(zero_copy_only=False) for column in columns), strict=True)
                 self._database.executemany(self._upsert(view, stamp), sorted(rows))
 
+    def read(self, view: View, ids: Sequence[str], features: Sequence[str]) -> list[Sequence[bytes | None]]:
+        keys = [entity_key(view.entity, id) for id in ids]
+        wanted = f"entity_key IN ({_marks(keys)}) AND feature_name IN ({_marks(features)})"
+        query = f"SELECT entity_key, feature_name, value FROM {self._table(view)} WHERE {wanted}"
+        with self._transaction():
+            rows = self._database.execute(query, [*keys, *features])
+            found = {(key, feature): value for key, feature, value in rows}
+        return [[found.get((key, feature)) for feature in features] for key in keys]
+
     def ids(self, entity: str) -> Iterator[list[str]]:
         with self._transaction():
             tables = (self._table(view) for view in VIEWS.values() if view.entity == entity)
             for table in tables:
                 cursor = self._database.execute(f"SELECT DISTINCT entity_key FROM {table}")
                 while keys := cursor.fetchmany(200_000):
-                    yield [encoding.entity_id(entity, key) for (key,) in keys]
+                    yield [entity_id(entity, key) for (key,) in keys]
 
     def read_marker(self) -> bytes | None:
         with self._transaction():
@@ -79,4 +91,8 @@ class SqliteStore:
             with self._database:
                 yield
         except sqlite3.OperationalError as error:
-            raise StoreUnavailableError(f"{self._path} cannot be written: {error}.") from error
+            raise StoreUnavailableError(f"{self._path} cannot be used: {error}.") from error
+
+
+def _marks(values: Sequence[object]) -> str:
+    return ",".join("?" * len(values))

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-USER, HASHTAG = "user_id", "hashtag"
+from kinflow_features.paradox.measures import COMPARISONS
+
+USER, HASHTAG, CHART = "user_id", "hashtag", "hashtag_chart"
 
 COUNT, SCORE, TEXT, FLAG, TIME = pa.int64(), pa.float64(), pa.large_string(), pa.bool_(), pa.timestamp("s", "UTC")
 VECTOR, COUNTS, TEXTS = pa.large_list(pa.float32()), pa.large_list(COUNT), pa.large_list(TEXT)
@@ -57,6 +59,12 @@ USER_ACTIVITY = _view(
     comments_given=(COUNT, "Comment events by this user"),
     comments_received=(COUNT, "The posts' `comments`, plus comment events with this author"),
 )
+USER_HASHTAGS = _view(
+    "user_hashtags",
+    USER,
+    top_tags=(TEXTS, "The 20 tags that the user posts most; ties by name"),
+    top_tag_posts=(COUNTS, "The user's posts with each of those"),
+)
 USER_PROPAGATION = _view(
     "user_propagation",
     USER,
@@ -82,13 +90,32 @@ HASHTAG_STATS = _view(
     authors=(COUNT, "Distinct users with such a post"),
     trend=(SCORE, "Dated posts, each halved for every half-life between its time and `trend_at`"),
     trend_at=(TIME, "When `trend` was computed"),
+    rise=(SCORE, "`trend` over the tag's usual rate; 1 is steady"),
     related=(TEXTS, "The 20 tags that it shares most posts with; ties by name"),
     related_posts=(COUNTS, "The posts shared with each of those"),
 )
 _EMBEDDING = {"vector": (VECTOR, "The learned vector"), "embedding_version": (TEXT, "The model that it comes from")}
 HASHTAG_EMBEDDING = _view("hashtag_embedding", HASHTAG, **_EMBEDDING)
+USER_EMBEDDING = _view("user_embedding", USER, **_EMBEDDING)
+USER_PARADOX = _view(
+    "user_paradox",
+    USER,
+    **{
+        f"{measure}_{statistic}_of_{side}": (SCORE, f"The {statistic} of `{measure}` over the user's {side}")
+        for measure, side, statistic in COMPARISONS
+    },
+)
+HASHTAG_CHARTS = _view(
+    "hashtag_charts",
+    CHART,
+    tags=(TEXTS, "Up to 1,000 tags with three authors or more, best first"),
+    scores=(VECTOR, "Their `posts` in the chart `popular`, and their `rise` in `trending`"),
+)
 
 VIEWS = {
     view.name: view
-    for view in (USER_GRAPH, USER_ACTIVITY, USER_PROPAGATION, USER_DEMOGRAPHICS, HASHTAG_STATS, HASHTAG_EMBEDDING)
+    for view in (
+        *(USER_GRAPH, USER_ACTIVITY, USER_HASHTAGS, USER_PROPAGATION, USER_DEMOGRAPHICS, USER_EMBEDDING, USER_PARADOX),
+        *(HASHTAG_STATS, HASHTAG_EMBEDDING, HASHTAG_CHARTS),
+    )
 }

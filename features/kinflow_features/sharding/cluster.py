@@ -34,12 +34,8 @@ class Cluster:
 
     def use(self, models: Models) -> None:
         """Start scoring, or switch models. No row is read between the switch and the new model's sums."""
-        self.prepare("use", models)
-
-    def prepare(self, method: str | Callable[..., int], *args: Any) -> None:
-        """Have each shard choose its signals and say how many steps they take, then fill them."""
         with self._order:
-            self._steps = self.each(method, *args)[0]
+            self._steps = self.each("use", models)[0]
             self.spread(exact=True)
 
     def adopt(self, entity: str, ids: Sequence[Named]) -> None:

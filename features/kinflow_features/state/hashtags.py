@@ -10,11 +10,14 @@ from kinflow_features.state.trends import DecayedCounts
 from kinflow_features.structures.names import Names
 from kinflow_features.structures.row_queue import RowQueue
 from kinflow_features.structures.sparse_rows import SparseRows
-from kinflow_streams.arrays import Array, Ints, Mask, Rows, kernel, offsets_of, with_room
+from kinflow_streams.arrays import Array, Floats, Ints, Mask, Rows, kernel, offsets_of, with_room
 
 RELATED = 20
+MIN_AUTHORS = 3  # before a tag is shown to anyone, so that one account cannot plant it
 MAX_PAIRED_TAGS = 100  # a post with more counts for each of its tags, but adds no pairs
 _PAIRS_AT_ONCE = 1_000_000
+_USUAL_SPAN = 7  # times the trend's half-life
+_RISE_SMOOTHING = 3
 
 
 class Hashtags:
@@ -24,6 +27,7 @@ class Hashtags:
         self.posts = np.zeros(0, np.int64)
         self.authors = np.zeros(0, np.int64)
         self.trend = DecayedCounts(half_life)
+        self._long_trend = DecayedCounts(_USUAL_SPAN * half_life)
         self.pairs = SparseRows()
         self.related = TopRelated(self.names, self.pairs, RELATED)
         self.changed = RowQueue()
@@ -32,6 +36,18 @@ class Hashtags:
         self._reserve()
         return np.flatnonzero(shard_of(self.names.keys, self._shards) == self._shard)
 
+    def rise(self, tags: Ints, now: int) -> Floats:
+        """The trend over what it would be at the tag's earlier rate."""
+        trend = self.trend.get(tags, now)
+        usual = np.maximum(self._long_trend.get(tags, now) - trend, 0) / (_USUAL_SPAN - 1)
+        return np.asarray((trend + _RISE_SMOOTHING) / (usual + _RISE_SMOOTHING))
+
+    def fading(self, now: int) -> Ints:
+        """The tags whose trend or rise still changes as time passes."""
+        tags = self.owned()
+        is_fading = (self.trend.get(tags, now) > 0) | (self._long_trend.get(tags, now) > 0.01)
+        return np.asarray(tags[is_fading])
+
     def update(self, changes: PostChanges) -> None:
         lengths, named = changes.tag_lists
         tags, is_owned = self.names.add(named), shard_of(named.keys, self._shards) == self._shard
@@ -39,7 +55,8 @@ class Hashtags:
         mine, signs = tags[is_owned], np.repeat(changes.sign, lengths)[is_owned]
         np.add.at(self.posts, mine, signs)
         np.add.at(self.authors, mine, changes.author_changes[is_owned].astype(np.int64))
-        self.trend.update(mine, np.repeat(changes.ts, lengths)[is_owned], signs)
+        for trend in (self.trend, self._long_trend):
+            trend.update(mine, np.repeat(changes.ts, lengths)[is_owned], signs)
         self.changed.add(mine)
 
         offsets, pair_offsets = offsets_of(lengths), offsets_of(np.where(lengths > MAX_PAIRED_TAGS, 0, lengths**2))
@@ -52,6 +69,7 @@ class Hashtags:
     def _reserve(self) -> None:
         self.posts, self.authors = with_room(self.posts, len(self.names)), with_room(self.authors, len(self.names))
         self.trend.reserve(len(self.names))
+        self._long_trend.reserve(len(self.names))
 
 
 @kernel

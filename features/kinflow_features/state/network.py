@@ -1,6 +1,7 @@
 """One shard's part of the network, and how events change it."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,19 @@ from kinflow_features.state.reactions import Reactions
 from kinflow_features.state.users import Users
 from kinflow_features.structures.names import Named
 from kinflow_features.structures.row_queue import RowQueue
-from kinflow_streams.arrays import Keys
+from kinflow_streams.arrays import Keys, Rows
 from kinflow_streams.key_index import KeyIndex
 from kinflow_streams.kinds import Kind
+
+
+class Changes(NamedTuple):
+    """Rows that have changed, by cause."""
+
+    relinked: list[Relinked]
+    redeclared: Rows
+    active: Rows
+    retagged: Rows
+    tags: Rows
 
 
 class Network:
@@ -33,8 +44,7 @@ class Network:
             Kind.COMMENT: Reactions(names, self.activity, Measure.COMMENTS_GIVEN, Measure.COMMENTS_RECEIVED),
         }
         self.erased = KeyIndex()
-        # What has changed, until the shard takes it.
-        self.relinked: list[Relinked] = []
+        self._relinked: list[Relinked] = []
         self.redeclared = RowQueue()
 
     @property
@@ -87,11 +97,16 @@ class Network:
 
     def absorb(self, effect: Effect) -> None:
         if isinstance(effect, LinkChanges):
-            self.relinked.append(self.graph.relink(effect))
+            self._relinked.append(self.graph.relink(effect))
         elif isinstance(effect, CountChanges):
             self.activity.add(self.users.names.find(effect.user), effect.measure, effect.amount)
         else:
             self.hashtags.update(effect)
+
+    def take_changes(self) -> Changes:
+        relinked, self._relinked = self._relinked, []
+        queues = (self.redeclared, self.activity.changed, self.posts.retagged, self.hashtags.changed)
+        return Changes(relinked, *(queue.take() for queue in queues))
 
     def _follow(self, events: Events) -> LinkChanges:
         return self._link(*self.graph.follow(events))

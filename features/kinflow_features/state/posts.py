@@ -5,6 +5,7 @@ import numpy as np
 from kinflow_features.state.activity import Activity, Measure
 from kinflow_features.state.messages import Events, PostChanges, TagLists
 from kinflow_features.structures.names import Names
+from kinflow_features.structures.row_queue import RowQueue
 from kinflow_features.structures.sparse_rows import SparseRows
 from kinflow_streams.arrays import Ints, Rows, offsets_of, spans, with_room
 from kinflow_streams.winners import Winners
@@ -28,6 +29,7 @@ class Posts:
         self._users, self._tags, self._activity = users, tags, activity
         self.winners = Winners()
         self.tags_of_user = SparseRows()  # how many of a user's posts have each tag
+        self.retagged = RowQueue()  # the users for whom that has changed
         self._posts = np.zeros(0, _POST)
         self._posts_of_user = SparseRows()
         self._uses = np.zeros(0, np.int32)  # all posts' tags, end to end
@@ -61,6 +63,7 @@ class Posts:
         tags, user_of_use = self._uses[spans(posts["first_tag"], lengths)], np.repeat(users, lengths)
         self._posts_of_user.add(users, rows, sign)
         before, after = self.tags_of_user.add(user_of_use, tags, sign)
+        self.retagged.add(user_of_use)
         first_or_last = np.sign(after) - np.sign(before)
         self._activity.add(users, Measure.POSTS, signs)
         self._activity.add(users, Measure.HASHTAGS, sign * lengths)

@@ -19,18 +19,26 @@ class TopRelated:
         self._reserve()
         _update(self._lists, self._is_spoilt, *self._tags.texts, tags, others, before, after)
 
-    def get(self, tags: Ints) -> tuple[Rows, Rows]:
-        """A row of related tags for each tag, best first with ties by name, and a row of their counts."""
+    def get(self, tags: Ints) -> Array:
+        """As `best_cells` gives them."""
         self._reserve()
         spoilt = tags[self._is_spoilt[tags]]
-        self._lists[spoilt], self._is_spoilt[spoilt] = 0, False
-        rows, others, counts = self._pairs.items(spoilt)
-        self.update(rows, others, np.zeros_like(counts), counts)
-        return self._lists[tags, 0], self._lists[tags, 1]
+        self._lists[spoilt] = best_cells(self._pairs, spoilt, self._tags, self._lists.shape[2])
+        self._is_spoilt[spoilt] = False
+        return self._lists[tags]
 
     def _reserve(self) -> None:
         self._lists = with_room(self._lists, len(self._tags))
         self._is_spoilt = with_room(self._is_spoilt, len(self._tags))
+
+
+def best_cells(counts: SparseRows, rows: Ints, tags: Names, length: int) -> Array:
+    """For each row, its tags with the highest counts and then those counts, best first with ties by name."""
+    lists = np.zeros((len(rows), 2, length), np.int32)
+    places = np.repeat(np.arange(len(rows), dtype=np.int32), counts.sizes(rows))
+    _, others, after = counts.items(rows)
+    _update(lists, np.zeros(len(rows), bool), *tags.texts, places, others, np.zeros_like(after), after)
+    return lists
 
 
 @kernel

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from kinflow_features.labels import AGE, AGE_EDGES, GENDER
+from kinflow_features.labels import AGE, AGE_EDGES, GENDER, YEARS
 from kinflow_features.state.messages import Events, select
 from kinflow_features.structures.names import Named, Names
 from kinflow_streams.arrays import Ints, Rows, with_room
 from kinflow_streams.clock import YEAR
 from kinflow_streams.kinds import Gender, Kind
+from kinflow_streams.limits import MAX_AGE
 from kinflow_streams.winners import Winners
 
 _DECLARED = np.dtype(
@@ -20,7 +21,7 @@ class Users:
         self.names = Names()
         self.winners = Winners()
         self.declared = np.zeros(0, _DECLARED)
-        self.labels = np.zeros((0, 2), np.int8)  # what may spread: see `kinflow_features.labels`
+        self.labels = np.zeros((0, 3), np.int8)  # what may spread: see `kinflow_features.labels`
         self._now = now
 
     def __len__(self) -> int:
@@ -50,19 +51,20 @@ class Users:
         self.labels[rows] = 0
 
     def advance(self, now: int) -> Ints:
-        """Let the years pass. Returns the users who have moved to another age bucket."""
+        """Let the years pass. Returns the users who are a year older."""
         self._now = now
         rows = np.flatnonzero(self.labels[:, AGE])
         labels = self._labels_of(rows)
-        moved: Ints = rows[labels[:, AGE] != self.labels[rows, AGE]]
+        moved: Ints = rows[labels[:, YEARS] != self.labels[rows, YEARS]]
         self.labels[rows] = labels
         return moved
 
     def _labels_of(self, rows: Ints) -> Ints:
         declared = self.declared[rows]
         age = declared["age"] + np.maximum(0, (self._now - declared["age_at"]) // YEAR)
-        labels = np.zeros((len(rows), 2), np.int8)
+        labels = np.zeros((len(rows), 3), np.int8)
         labels[:, GENDER] = np.where(declared["gender"] == Gender.OTHER, 0, declared["gender"])
         labels[:, AGE] = (np.digitize(age, AGE_EDGES) + 1) * declared["has_age"]
+        labels[:, YEARS] = np.clip(age, 1, MAX_AGE) * declared["has_age"]
         labels[declared["opted_out"]] = 0
         return labels

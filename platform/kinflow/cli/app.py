@@ -7,12 +7,22 @@ from typing import Annotated
 
 import typer
 
-from kinflow.cli import demo, get, ingest, run, simulate, status, tags, train
+from kinflow.cli import demo, evaluate, get, ingest, paradox, run, simulate, status, tags, train
 from kinflow_streams.errors import KinflowError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, run.run, ingest.ingest, train.train, status.status, simulate.simulate):
+for command in (
+    demo.demo,
+    run.run,
+    ingest.ingest,
+    train.train,
+    train.refresh,
+    paradox.paradox,
+    status.status,
+    simulate.simulate,
+):
     app.command()(command)
+app.add_typer(evaluate.app, name="evaluate")
 app.add_typer(get.app, name="get")
 app.add_typer(tags.app, name="tags")
 

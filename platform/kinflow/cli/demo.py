@@ -10,7 +10,7 @@ import typer
 
 from kinflow.cli import get, tags
 from kinflow.cli.options import HomeOption, KafkaOption, kafka_options, open_home
-from kinflow.cli.train import Model, describe, train_each
+from kinflow.cli.train import Model, describe, run_jobs
 from kinflow.home import Home
 from kinflow.inbox import Inbox, Ingest
 from kinflow_streams.errors import KinflowError
@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 
 def demo(kafka: KafkaOption = None, home: HomeOption = Path(".kinflow-demo")) -> None:
     """Simulate a network, stream it, train, and show lookups and recommendations."""
-    from kinflow.cli.display import working
     from kinflow.embedded_ray import embedded_ray
-    from kinflow.session import with_pipeline
 
     opened, settings = open_home(home)
     mark = opened.folder / "SIMULATED"
@@ -35,15 +33,12 @@ def demo(kafka: KafkaOption = None, home: HomeOption = Path(".kinflow-demo")) ->
     with embedded_ray():
         _stream(opened, settings, kafka)
         _heading("Training with Ray Train")
-        with working("Training"):
-            cards = with_pipeline(
-                opened, settings, lambda: train_each(opened, settings, [model.value for model in Model])
-            )
+        cards = run_jobs(opened, settings, [model.value for model in Model])
     typer.echo("\n".join(map(describe, cards)))
     _heading("Two simulated users, read through Feast")
     get.show(opened, "user_id", ["sim1", "sim2"])
     _heading("Tags recommended for #travel #beach")
-    tags.recommend(["travel", "beach"], 5, home)
+    tags.recommend(["travel", "beach"], 5, home=home)
     typer.echo(f"\nTry more: kinflow get hashtag travel --home {shlex.quote(str(home))}")
 
 

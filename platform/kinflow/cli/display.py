@@ -11,22 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from kinflow.home import Home
+from kinflow.reports.cells import cell, printable
 from kinflow_streams.journal.journal import Journal
-
-
-def printable(text: str) -> str:
-    """Users' text must not steer the terminal."""
-    return "".join(ascii(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)
-
-
-def cell(value: Any) -> str:
-    if isinstance(value, list):
-        return " ".join(map(cell, value[:8])) + (f" … ({len(value)})" if len(value) > 8 else "")
-    if isinstance(value, float):
-        return f"{value:.3f}"
-    if isinstance(value, int) and not isinstance(value, bool):
-        return f"{value:,}"
-    return "-" if value is None else printable(str(value))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -35,7 +21,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         table.add_column(Text(printable(name)), overflow="fold")
     for row in rows:
         table.add_row(*(Text(cell(value)) for value in row))
-    Console().print(table)
+    console = Console()
+    Console(width=console.width if console.is_terminal else 10_000).print(table)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import typer
 from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, print_json
 from kinflow.home import Home
 
-app = typer.Typer(no_args_is_help=True, help="Look features up through Feast.")
+app = typer.Typer(no_args_is_help=True, help="Look features up in Feast's online store.")
 
 
 @app.command()
@@ -30,10 +30,10 @@ def hashtag(
 
 def show(home: Home, entity: str, ids: list[str], as_json: bool = False) -> None:
     from kinflow.cli.display import print_table
-    from kinflow.queries import open_lookup
+    from kinflow.queries import Queries
     from kinflow_features.serving.views import VIEWS
 
-    lookup = open_lookup(home)
+    lookup = Queries(home.folder).lookup
     views = {view.name: lookup.columns(view, ids) for view in VIEWS.values() if view.entity == entity}
     if as_json:
         print_json(
@@ -46,7 +46,8 @@ def show(home: Home, entity: str, ids: list[str], as_json: bool = False) -> None
             ]
         )
     else:
+        # Rows that are null for everyone would bury the rest.
+        rows = ([f"{view}:{name}", *values] for view, columns in views.items() for name, values in columns.items())
         print_table(
-            [entity, *ids],
-            ([f"{view}:{name}", *values] for view, columns in views.items() for name, values in columns.items()),
+            [entity, *ids], [row for row in rows if any(value is not None for value in row[1:])] or [["no features"]]
         )

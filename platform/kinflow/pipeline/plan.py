@@ -24,5 +24,9 @@ class Plan:
 
     def feature_options(self) -> FeatureOptions:
         settings = self.settings
-        propagation = Propagation.constant(settings.propagation.alpha, settings.propagation.steps)
+        chosen = settings.propagation
+        is_beta = chosen.strategy == "beta"
+        propagation = (
+            Propagation.beta(chosen.beta, chosen.steps) if is_beta else Propagation.constant(chosen.alpha, chosen.steps)
+        )
         return FeatureOptions(propagation, settings.trend_half_life_hours * HOUR, settings.max_p_minor)

@@ -1,5 +1,6 @@
 """Fits a PyTorch network to gender and age on Ray Train's workers."""
 
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -9,10 +10,11 @@ import numpy as np
 import ray.train.torch
 import torch
 import torch.distributed as dist
-from torch import nn
+from torch import Tensor, nn
 
-from kinflow_features.labels import GENDER, SHARES
-from kinflow_training.demographics.examples import Examples, parts_of, read_parts, take
+from kinflow_features.labels import CLASSES, GENDER, SHARES, one_hot
+from kinflow_streams.arrays import Floats, Ints
+from kinflow_training.demographics.examples import Examples, parts_of, read_parts, take, write_parts
 from kinflow_training.job import Job
 from kinflow_training.ray_train import Checkpoints, State, run_on_workers, summed
 
@@ -23,22 +25,34 @@ _NOISE = 1.01  # a validation loss within this factor of the best is as good
 
 @dataclass(frozen=True)
 class Course:
-    """How to train. The network maps a batch of inputs to `logits[member, user, class]`, and may have a `penalty()`."""
+    """How to train. The network maps a batch of inputs to `logits[member, user, class]`, and may have a `penalty()`.
+
+    Member m validates on the examples whose `fold` is `m % folds`, and trains on the rest.
+    """
 
     network: Callable[[], nn.Module]
+    folds: int
     steps: int
     rate: float
-    batch: int = 256
-    balanced: bool = False  # draw as many women as men
+    batch: int
+    balanced: bool  # draw as many women as men
 
 
-def fit(job: Job, course: Course, training: Path, validation: Path) -> State:
+def fit(job: Job, course: Course, examples: Examples) -> State:
     """The network's weights, from the last round before it began to overfit."""
-    state = run_on_workers(job, partial(_loop, course, training, validation, job.seed), can_use_gpu=True)
-    return _section(state, "kept.")
+    parts = Path(tempfile.mkdtemp(dir=job.folder))
+    write_parts(examples, parts, job.workers)
+    return _section(run_on_workers(job, partial(_loop, course, parts, job.seed), can_use_gpu=True), "kept.")
 
 
-def _loop(course: Course, training: Path, validation: Path, seed: int) -> None:
+def sampling_offset(course: Course, labels: Ints) -> Floats:
+    """Added to the logits, it undoes balanced sampling."""
+    offset = np.zeros(sum(CLASSES), np.float32)
+    offset[SHARES[GENDER]] = course.balanced * np.log(np.bincount(labels[:, GENDER], minlength=3)[1:] + 1)
+    return offset
+
+
+def _loop(course: Course, parts: Path, seed: int) -> None:
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
     rank, checkpoints, device = dist.get_rank(), Checkpoints(), ray.train.torch.get_device()
@@ -49,17 +63,18 @@ def _loop(course: Course, training: Path, validation: Path, seed: int) -> None:
     done, misses, best = int(state["progress"][0]), int(state["progress"][1]), state["progress"][2]
     shared = ray.train.torch.prepare_model(network)
     optimiser = torch.optim.Adam(shared.parameters(), fused=True)
-    batches = _batches(parts_of(training, rank), course, np.random.default_rng([seed, rank, done]))
+    batches = _batches(parts_of(parts, rank), course, np.random.default_rng([seed, rank, done]))
     while done < _ROUNDS and misses < _PATIENCE:
         shared.train()
         for step in range(done * course.steps // _ROUNDS, (done + 1) * course.steps // _ROUNDS):
             optimiser.param_groups[0]["lr"] = course.rate * (1 - step / course.steps)
             optimiser.zero_grad()
             penalty = network.penalty() if hasattr(network, "penalty") else 0  # type: ignore[operator]
-            (_losses(shared, next(batches), device).mean() + penalty).backward()  # type: ignore[no-untyped-call]
+            losses, is_held = _losses(shared, next(batches), course.folds, device)
+            ((losses * ~is_held).mean() + penalty).backward()  # type: ignore[no-untyped-call]
             optimiser.step()
         done += 1
-        loss = _validation_loss(network, parts_of(validation, rank), device)
+        loss = _validation_loss(network, parts_of(parts, rank), course.folds, device)
         misses, best = (misses + 1 if loss > best * _NOISE else 0), min(best, loss)
         for name, tensor in network.state_dict().items():
             state[f"latest.{name}"] = tensor.cpu().numpy().copy()
@@ -84,30 +99,27 @@ def _batches(paths: list[Path], course: Course, rng: np.random.Generator) -> Ite
                 yield take(examples, rows)
 
 
-def _losses(network: nn.Module, examples: Examples, device: torch.device) -> torch.Tensor:
-    """Each user's cross-entropy, summed over the labels that they have and averaged over the members."""
-    inputs = {name: torch.from_numpy(column).to(device) for name, column in examples.items()}
-    labels = inputs.pop("labels").long() - 1
-    logits = network(**inputs).permute(1, 2, 0)
-    losses = [
-        nn.functional.cross_entropy(
-            logits[:, classes], labels[:, [n]].expand(-1, logits.shape[2]), ignore_index=-1, reduction="none"
-        )
-        for n, classes in enumerate(SHARES)
-    ]
-    return torch.stack(losses).sum(dim=0).mean(dim=1)
+def _losses(network: nn.Module, examples: Examples, folds: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """For each member and user: the cross-entropy over the user's labels, and whether the user is held out."""
+    inputs = {name: torch.from_numpy(column).to(device) for name, column in examples.items() if name != "labels"}
+    truth, fold = torch.from_numpy(one_hot(examples["labels"])).to(device), inputs.pop("fold")
+    logits = network(**inputs).mT.contiguous()  # a softmax over the last few numbers of a row is slow
+    losses = -(torch.cat([logits[:, classes].log_softmax(dim=1) for classes in SHARES], dim=1) * truth.T).sum(dim=1)
+    return losses, fold == torch.arange(len(logits), device=device)[:, None] % folds
 
 
 @torch.no_grad()
-def _validation_loss(network: nn.Module, paths: list[Path], device: torch.device) -> float:
+def _validation_loss(network: nn.Module, paths: list[Path], folds: int, device: torch.device) -> float:
+    """Of the best group of members, a group being one for each fold."""
     network.eval()
-    totals = np.zeros(2)
+    totals = []
     for examples in read_parts(paths):
-        for start in range(0, len(examples["labels"]), 1024):
-            losses = _losses(network, take(examples, slice(start, start + 1024)), device)
-            totals += float(losses.sum()), len(losses)
-    loss, count = summed(totals)
-    return float(loss / max(count, 1))
+        for start in range(0, len(examples["labels"]), 512):
+            losses, is_held = _losses(network, take(examples, slice(start, start + 512)), folds, device)
+            totals.append(torch.stack([(losses * is_held).sum(dim=1), is_held.sum(dim=1)]).cpu().numpy())
+    by_member = summed(np.sum(totals, axis=0))
+    loss, count = by_member.reshape(2, -1, min(folds, by_member.shape[1])).sum(axis=2)
+    return float((loss / np.maximum(count, 1)).min())
 
 
 def _section(state: State, prefix: str) -> State:

@@ -1,41 +1,39 @@
-"""The default age and gender model, as the shards run it."""
+"""Loads a stored age and gender model for the shards."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-from safetensors.numpy import load_file
+from kinflow_features.models import DemographicModel
+from kinflow_features.scores.signal import UserFacts
+from kinflow_features.structures.table import Table
+from kinflow_streams.arrays import Floats
+from kinflow_training.demographics.default.streamed_model import StreamedModel
 
-from kinflow_features.labels import SHARES
-from kinflow_features.scores.propagation import Propagation
-from kinflow_features.scores.signal import Signal, UserFacts
-from kinflow_streams.arrays import Array, Floats
-from kinflow_training.demographics.head import head_logits, shares_from
-
-WEIGHTS_FILE = "weights.safetensors"
-SIGNALS = (Propagation.constant(),)
-
-
-def dense_inputs(users: UserFacts, sums: Sequence[Floats]) -> Floats:
-    """Degrees, and at each step of propagation the neighbours' mean scores and how many of them have one."""
-    columns = [np.log1p(users.degrees)]
-    for classes in SHARES:
-        counts = sums[0][:, :, classes].sum(axis=2)
-        columns += [np.log1p(counts), (sums[0][:, :, classes] / (counts[:, :, None] + 1)).reshape(len(counts), -1)]
-    return np.hstack(columns, dtype=np.float32)
+SHARES_FILE, EMBEDDING_FILE = "shares.safetensors", "user-vectors.safetensors"
 
 
 @dataclass(frozen=True)
-class StreamedModel:
+class SnapshotModel:
+    """The scores that a recipe gave when it was trained."""
+
     version: str
-    weights: dict[str, Array]
-    signals: Sequence[Signal] = SIGNALS
+    shares: Table
+    signals = ()
 
     def predict(self, users: UserFacts, sums: Sequence[Floats]) -> Floats:
-        shares = shares_from(head_logits(self.weights, dense_inputs(users, sums)).mean(axis=0))
-        return shares * self.weights["trained"] * users.degrees.any(axis=1, keepdims=True)
+        return self.shares.get(users.keys)
 
 
-def load_model(folder: Path, version: str) -> StreamedModel:
-    return StreamedModel(version, load_file(folder / WEIGHTS_FILE))
+def refreshed_text_file(text_folder: Path, model_folder: Path) -> Path:
+    """Named after the model, since no other can read it."""
+    return text_folder / f"{model_folder.name}.safetensors"
+
+
+def load_model(folder: Path, text_folder: Path | None = None) -> DemographicModel:
+    if (folder / SHARES_FILE).exists():
+        return SnapshotModel(folder.name, Table.load(folder / SHARES_FILE))
+    model = StreamedModel.load(folder)
+    if text_folder and (refreshed := refreshed_text_file(text_folder, folder)).exists():
+        return replace(model, text=Table.load(refreshed))
+    return model

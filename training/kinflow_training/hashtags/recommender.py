@@ -1,39 +1,81 @@
-"""Suggests tags for a post."""
+"""Suggests tags for a post, from the online store and the promoted model's files alone."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import Literal
 
 import numpy as np
 
-from kinflow_features.serving.lookup import Lookup
-from kinflow_features.serving.views import HASHTAG_STATS
+from kinflow_features.serving.charts import POPULAR, TRENDING
 from kinflow_streams.decoding.tags import normalise_tag
-from kinflow_training.hashtags.vectors import TagVectors
-from kinflow_training.registry import Registry
+from kinflow_streams.errors import KinflowError
+from kinflow_streams.limits import MAX_TAGS
+from kinflow_training.hashtags.live_statistics import LiveStatistics
+from kinflow_training.hashtags.promoted import Promoted, TagModel
+from kinflow_training.hashtags.reranking.spelling import completions
+from kinflow_training.hashtags.statistics import co_occurrence_scores
+from kinflow_training.hashtags.vectors import best
 
-_COSINE_WEIGHT = 0.05
+Method = Literal["default", "co-occurrence", "mean-vector"]
+Scored = tuple[str, float]
+
+_TRENDING_CANDIDATES, _COMPLETIONS = 5, 40
+_RISE_POWER = 0.25
+_OWN_WEIGHT, _OWN_CAUTION = 0.3, 5
 
 
 class Recommender:
-    """Ranks by the share of each given tag's posts that also have the candidate, then by the embedding's cosine."""
+    def __init__(self, live: LiveStatistics, promoted: Promoted) -> None:
+        self._live, self._promoted = live, promoted
 
-    def __init__(self, lookup: Lookup, registry: Registry) -> None:
-        self._lookup = lookup
-        version = registry.promotions().get("hashtags")
-        self._vectors = TagVectors.load(registry.folder("hashtags", version)) if version else None
+    def recommend(
+        self, tags: Sequence[str], top: int = 10, user: str | None = None, prefix: str = "", method: Method = "default"
+    ) -> list[Scored]:
+        """Best first, never a given tag. Popular tags fill up a short answer, with the score 0."""
+        if len(tags) > MAX_TAGS:
+            raise KinflowError(f"A query has {len(tags):,} tags. The limit is {MAX_TAGS:,}.")
+        given, prefix = [tag for tag in dict.fromkeys(map(normalise_tag, tags)) if tag], normalise_tag(prefix)
+        model = None if method == "co-occurrence" else self._promoted.model()
+        if method == "mean-vector" or (model and model.recipe != "default"):
+            scores = self._by_mean_vector(given, top, prefix)
+        else:
+            scores = self._by_chance(given, model, self._live.tags_of(user) if user else {}, prefix)
+        ranked = chain(
+            sorted(scores.items(), key=lambda item: (-item[1], item[0])), self._fillers(model, prefix, top, scores)
+        )
+        unwanted = set(given)
+        return self._live.first_allowed(
+            (item for item in ranked if item[0] not in unwanted and item[0].startswith(prefix)), top
+        )
 
-    def recommend(self, written: Sequence[str], top: int) -> list[tuple[str, float]]:
-        given = list(dict.fromkeys(map(normalise_tag, written)))
-        scores: Counter[str] = Counter()
-        stats = self._lookup.columns(HASHTAG_STATS, given, ["posts", "related", "related_posts"])
-        for posts, related, shared in zip(*stats.values(), strict=True):
-            scores.update({tag: count / posts for tag, count in zip(related or [], shared or [], strict=True)})
-        if self._vectors and (rows := [self._vectors.rows[tag] for tag in given if tag in self._vectors.rows]):
-            cosines = self._vectors.directions @ self._vectors.directions[rows].mean(axis=0)
-            scores.update(
-                {
-                    self._vectors.tags[row]: _COSINE_WEIGHT * float(cosines[row])
-                    for row in np.argsort(-cosines)[: top + len(given)]
-                }
-            )
-        return [(tag, score) for tag, score in scores.most_common() if tag not in given][:top]
+    def _by_chance(
+        self, given: list[str], model: TagModel | None, own: Mapping[str, int], prefix: str
+    ) -> dict[str, float]:
+        rising = self._live.chart(TRENDING)
+        if given and model and model.reranker:
+            extra = [*islice((tag for tag in rising if tag.startswith(prefix)), _TRENDING_CANDIDATES), *own]
+            extra += completions(model.vectors, prefix, _COMPLETIONS) if prefix else []
+            scores = model.reranker.scores(given, self._live, extra, prefix)
+        else:
+            scores = co_occurrence_scores(self._live.related(given))
+        scores = {tag: score * rising.get(tag, 1) ** _RISE_POWER for tag, score in scores.items() if tag not in given}
+        # The user's own habits take a share of the chance, which grows with the number of their posts.
+        total, uses = sum(scores.values()), sum(own.values())
+        weight = _OWN_WEIGHT * uses / (uses + _OWN_CAUTION)
+        scores = {tag: (1 - weight) * score / total for tag, score in scores.items() if score}
+        return scores | {tag: scores.get(tag, 0) + weight * posts / uses for tag, posts in own.items()}
+
+    def _by_mean_vector(self, given: list[str], top: int, prefix: str) -> dict[str, float]:
+        vectors = self._promoted.vectors()
+        if not len(vectors.known_rows(given)):
+            return {}
+        cosines = vectors.cosines(given)
+        rows = vectors.known_rows(completions(vectors, prefix, len(cosines))) if prefix else np.arange(len(cosines))
+        rows = rows[best(cosines[rows], 10 * top + len(given))]
+        return {vectors.tags[row]: float(cosines[row]) for row in rows if cosines[row] > 0}
+
+    def _fillers(self, model: TagModel | None, prefix: str, top: int, scored: Mapping[str, float]) -> Iterator[Scored]:
+        older = completions(model.vectors, prefix, 10 * top) if model else []
+        for tag in dict.fromkeys(chain(self._live.chart(POPULAR), older, self._live.chart(TRENDING))):
+            if tag not in scored:
+                yield tag, 0.0

@@ -1,26 +1,51 @@
 """The hashtag-pairs objective, skip-gram with negative sampling, over distinct weighted pairs."""
 
 import numpy as np
+from scipy import sparse
 
 from kinflow_streams.arrays import Array, Floats, Ints, kernel, vectorised_kernel
+from kinflow_training.hashtags.tag_sets import TagSets
 
+PASSES = 30
+_RATE, _WARM_RATE = 0.1, 0.03
+_DRAWS_PER_PAIR, _LEAST_DRAWS = 0.03, 30_000  # in each pass
 _NEGATIVES = 3
 _NOISE_POWER = 0.2
+
+
+def random_vectors(tags: int, dimensions: int, seed: int) -> Floats:
+    return np.asarray((np.random.default_rng(seed).random((tags, dimensions), np.float32) - 0.5) / dimensions**0.5)
+
+
+def pair_vectors(sets: TagSets, dimensions: int, seed: int) -> Floats:
+    """Trained in this process, for evaluation and for the reranker's folds."""
+    pairs = [np.zeros((3, 0), np.int32)]
+    for first, block in sets.co_occurrence():
+        upper = sparse.triu(block, first + 1)
+        pairs.append(np.stack([upper.row + first, upper.col, upper.data], dtype=np.int32))
+    skip_gram, vectors = SkipGram(np.hstack(pairs), sets.posts), random_vectors(len(sets.tags), dimensions, seed)
+    for done in range(PASSES):
+        skip_gram.update(vectors, done, np.random.default_rng([seed, done]))
+    return vectors
 
 
 class SkipGram:
     """A tag has one vector, as input and as output. Then tags that go together end up close, which cosine ranking
     needs; with two vectors each, it would be tags that replace one another."""
 
-    def __init__(self, first: Ints, second: Ints, shared: Ints, posts: Ints) -> None:
-        """Each unordered pair once, with the posts that it shares; and each tag's posts."""
-        self._first, self._second, self._shared = first, second, shared
+    def __init__(self, pairs: Ints, posts: Ints, workers: int = 1, is_warm: bool = False) -> None:
+        """`pairs` has a column for each unordered pair of this worker: the two tags and the posts that they share."""
+        self._first, self._second, self._shared = pairs
         copies = np.rint(4 * posts**_NOISE_POWER).astype(np.int64)
         self._noise = np.repeat(np.arange(len(posts), dtype=np.int32), copies)
+        self._total = int(self._shared.sum())
+        self._draws = max(_DRAWS_PER_PAIR * len(self._shared), min(_LEAST_DRAWS / workers, self._total))
+        self._rate = (_WARM_RATE if is_warm else _RATE) * min(workers, 8) ** 0.5  # averaging shrinks each one's steps
 
-    def update(self, vectors: Floats, draws: float, rate: float, rng: np.random.Generator) -> None:
-        """Train in place on about `draws` pairs, drawn in proportion to their posts."""
-        drawn = _draw(self._shared, draws / max(int(self._shared.sum()), 1), rng.random(), int(draws) + 2)
+    def update(self, vectors: Floats, passes_done: int, rng: np.random.Generator) -> None:
+        """One pass, in place, over pairs drawn in proportion to their posts."""
+        rate = self._rate * (1 - passes_done / PASSES)
+        drawn = _draw(self._shared, self._draws / max(self._total, 1), rng.random(), int(self._draws) + 2)
         rng.shuffle(drawn)
         negatives = self._noise[rng.integers(len(self._noise), size=(len(drawn), 2, _NEGATIVES), dtype=np.int32)]
         _descend(vectors, self._first[drawn], self._second[drawn], negatives, np.float32(rate))

@@ -1,5 +1,6 @@
 """Tag vectors, as a model version stores them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,29 +9,34 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kinflow_features.models import Embedding
-from kinflow_streams.arrays import Floats, Keys
+from kinflow_features.structures.table import Table
+from kinflow_streams.arrays import Floats, Ints, Keys
 
+MIN_POSTS = 3  # for a tag to get a vector
 _FILE = "vectors.parquet"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TagVectors:
-    tags: list[str]
+    tags: list[str]  # in order
     keys: Keys
+    posts: Ints
     vectors: Floats
 
     @classmethod
     def load(cls, folder: Path) -> "TagVectors":
-        table = pq.read_table(folder / _FILE)
+        with pq.ParquetFile(folder / _FILE) as file:
+            table = file.read()
         vectors = table["vector"].combine_chunks().values.to_numpy().reshape(len(table), -1)
-        return cls(table["tag"].to_pylist(), table["key"].to_numpy(), vectors)
+        return cls(table["tag"].to_pylist(), table["key"].to_numpy(), table["posts"].to_numpy(), vectors)
 
     def save(self, folder: Path) -> None:
         vectors = pa.FixedSizeListArray.from_arrays(self.vectors.ravel(), self.vectors.shape[1])
-        pq.write_table(
-            pa.table({"tag": self.tags, "key": self.keys, "vector": vectors}), folder / _FILE, use_dictionary=False
-        )
+        table = pa.table({"tag": self.tags, "key": self.keys, "posts": self.posts, "vector": vectors})
+        pq.write_table(table, folder / _FILE, use_dictionary=False)
+
+    def table(self) -> Table:
+        return Table.of(self.keys, self.vectors)
 
     @cached_property
     def rows(self) -> dict[str, int]:
@@ -40,5 +46,22 @@ class TagVectors:
     def directions(self) -> Floats:
         return np.asarray(self.vectors / np.maximum(np.linalg.norm(self.vectors, axis=1, keepdims=True), 1e-12))
 
-    def embedding(self, version: str) -> Embedding:
-        return Embedding(version, self.keys, self.vectors)
+    @cached_property
+    def by_use(self) -> Ints:
+        return np.argsort(-self.posts, kind="stable")
+
+    def known_rows(self, tags: Sequence[str]) -> Ints:
+        return np.array([self.rows[tag] for tag in tags if tag in self.rows], np.int64)
+
+    def cosines(self, towards: Sequence[str], away_from: Sequence[str] = ()) -> Floats:
+        """Of every tag with the mean of some tags' directions, less others'. This is the paper's rule."""
+        aim = self.directions[self.known_rows(towards)].sum(axis=0) - self.directions[self.known_rows(away_from)].sum(
+            axis=0
+        )
+        return np.asarray(self.directions @ (aim / max(float(np.linalg.norm(aim)), 1e-12)))
+
+
+def best(scores: Floats | Ints, count: int) -> Ints:
+    """The places of the highest scores, best first."""
+    places = np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
+    return places[np.argsort(-scores[places], kind="stable")]

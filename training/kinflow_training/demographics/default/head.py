@@ -1,13 +1,9 @@
-"""The last stage of the default model: a few small MLPs, averaged. Serving runs it in NumPy."""
+"""The last stage: a few small MLPs, averaged. Serving runs it in NumPy."""
 
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-from scipy.special import softmax
-
-from kinflow_features.labels import SHARES
-from kinflow_streams.arrays import Floats
+from kinflow_streams.arrays import Array
 
 
 def head_logits(weights: Mapping[str, Any], dense: Any) -> Any:
@@ -20,5 +16,9 @@ def head_logits(weights: Mapping[str, Any], dense: Any) -> Any:
     )
 
 
-def shares_from(logits: Floats) -> Floats:
-    return np.hstack([softmax(logits[:, classes], axis=1) for classes in SHARES])
+def members(weights: Mapping[str, Array], chosen: slice) -> dict[str, Array]:
+    """Vanishing weights become zero, since subnormal floats are slow."""
+    return {
+        name: array if array.ndim == 1 else array[chosen] * (abs(array[chosen]) > 1e-6)
+        for name, array in weights.items()
+    }

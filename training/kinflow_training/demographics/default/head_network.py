@@ -5,17 +5,21 @@ import torch
 from torch import nn
 
 from kinflow_streams.arrays import Floats
-from kinflow_training.demographics.head import head_logits
+from kinflow_training.demographics.default.head import head_logits
 
-_MEMBERS, _WIDTH = 4, 32
-_PENALTY = 3.0
+FOLDS = 5
+PENALTIES = (2.0, 6.0, 18.0)
+_MEMBERS, _WIDTH = FOLDS * len(PENALTIES), 32
 
 
 class HeadNetwork(nn.Module):
+    """Trains side by side, for each penalty, one member for each fold that it may not see."""
+
     def __init__(self, mean: Floats, spread: Floats, class_counts: Floats, examples: int) -> None:
         super().__init__()
         inputs, classes = len(mean), len(class_counts)
-        self._penalty = _PENALTY / (examples * _MEMBERS)
+        strengths = torch.tensor(PENALTIES).repeat_interleave(FOLDS) / (examples * _MEMBERS)
+        self.register_buffer("strengths", strengths, persistent=False)
         self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32))
         self.register_buffer(
             "scale", torch.tensor(np.where(spread > 1e-4, 1 / (spread + 1e-9), 0), dtype=torch.float32)
@@ -32,4 +36,8 @@ class HeadNetwork(nn.Module):
 
     def penalty(self) -> torch.Tensor:
         """A fixed prior on the weights: it counts for less the more examples there are."""
-        return self._penalty * (self.hidden.square().sum() + self.out.square().sum() + 0.3 * self.bypass.square().sum())
+        sizes = sum(
+            share * weights.square().sum(dim=(1, 2))
+            for share, weights in ((1, self.hidden), (1, self.out), (0.3, self.bypass))
+        )
+        return (self.get_buffer("strengths") * sizes).sum()

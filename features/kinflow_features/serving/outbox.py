@@ -1,0 +1,94 @@
+"""All of one shard's feeds, and which of them each kind of change makes dirty."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from kinflow_features.models import Models
+from kinflow_features.options import FeatureOptions
+from kinflow_features.scores.signal import Signal
+from kinflow_features.scores.spreading import Spreading
+from kinflow_features.serving import views
+from kinflow_features.serving.count_feeds import ActivityFeed, GraphFeed, HashtagFeed, UserTagsFeed
+from kinflow_features.serving.feeds import Feed
+from kinflow_features.serving.score_feeds import DemographicsFeed, PropagationFeed
+from kinflow_features.serving.table_feed import TableFeed
+from kinflow_features.state.network import Changes, Network
+from kinflow_features.structures.table import Table
+from kinflow_streams.arrays import Ints, Mask, Rows
+
+
+class Outbox:
+    def __init__(self, network: Network, spreading: Spreading, options: FeatureOptions) -> None:
+        self._network, self._signal = network, options.propagation
+        users, hashtags = network.users, network.hashtags
+        self._graph, self._activity, self._user_tags = GraphFeed(network), ActivityFeed(network), UserTagsFeed(network)
+        self._propagation = PropagationFeed(network, spreading, options.propagation)
+        self._demographics = DemographicsFeed(network, spreading, options.max_p_minor)
+        self._hashtags = HashtagFeed(hashtags)
+        self._user_vectors = TableFeed(views.USER_EMBEDDING, users.names, self._is_linked_and_willing)
+        self._paradox = TableFeed(views.USER_PARADOX, users.names, self._is_linked)
+        self._tag_vectors = TableFeed(views.HASHTAG_EMBEDDING, hashtags.names, lambda rows: hashtags.posts[rows] > 0)
+        self._tables = [self._user_vectors, self._paradox, self._tag_vectors]
+        self._feeds: list[Feed] = [self._graph, self._activity, self._user_tags, self._hashtags]
+        self._feeds += [self._propagation, self._demographics, *self._tables]
+
+    def note(self, changes: Changes) -> None:
+        for links in changes.relinked:
+            self._graph.dirty.add(links.rows)
+            self._user_vectors.recheck(links.rows)
+            self._paradox.recheck(links.rows)
+        self._activity.dirty.add(changes.active)
+        self._user_tags.dirty.add(changes.retagged)
+        self._propagation.dirty.add(changes.redeclared)
+        self._demographics.dirty.add(changes.redeclared)
+        self._user_vectors.recheck(changes.redeclared)
+        if self._demographics.model:
+            for rows in (changes.active, *(links.rows for links in changes.relinked)):
+                self._demographics.dirty.add(rows)
+        self._hashtags.dirty.add(changes.tags)
+        self._tag_vectors.recheck(changes.tags)
+
+    def note_pass(self, touched: Mapping[Signal, Rows], exact: bool) -> None:
+        model = self._demographics.model
+        for signal, rows in touched.items():
+            if signal == self._signal:
+                self._propagation.dirty.add(rows)
+            if model and signal in model.signals:
+                self._demographics.dirty.add(rows)
+        self._propagation.set_exact(exact)
+        self._demographics.set_exact(exact)
+
+    def use(self, models: Models) -> None:
+        model, before, users = models.demographics, self._demographics.model, self._rows_of(views.USER)
+        self._demographics.model = model
+        if (model and model.version) != (before and before.version):
+            self._demographics.republish(users)
+        elif model:  # the same model may have fresher inputs
+            self._demographics.dirty.add(users)
+        for feed in self._tables:
+            feed.use(*models.tables.get(feed.view.name, ("", Table.empty())), self._rows_of(feed.view.entity))
+
+    def republish(self) -> None:
+        for feed in self._feeds:
+            feed.republish(self._rows_of(feed.view.entity))
+
+    def assume_published(self) -> None:
+        for feed in self._feeds:
+            feed.assume_published()
+
+    def longest_queue(self) -> int:
+        return max(len(feed.dirty) for feed in self._feeds)
+
+    def drain(self, most: int) -> tuple[views.Update, ...]:
+        """Up to `most` dirty rows of each view, with their current values."""
+        return tuple(feed.drain(most) for feed in self._feeds if len(feed.dirty))
+
+    def _rows_of(self, entity: str) -> Ints:
+        return np.arange(len(self._network.users)) if entity == views.USER else self._network.hashtags.owned()
+
+    def _is_linked(self, rows: Ints) -> Mask:
+        return self._network.graph.links.sizes(rows) > 0
+
+    def _is_linked_and_willing(self, rows: Ints) -> Mask:
+        return np.asarray(self._is_linked(rows) & ~self._network.users.declared["opted_out"][rows])

@@ -1,0 +1,18 @@
+"""What a recipe returns."""
+
+from pathlib import Path
+from typing import Protocol
+
+from kinflow_streams.arrays import Floats, Ints
+from kinflow_training.registry import Metrics
+
+
+class Fitted(Protocol):
+    @property
+    def metrics(self) -> Metrics:
+        """On validation users."""
+
+    def shares(self, rows: Ints) -> Floats:
+        """What would be served for these users of the snapshot, if they had no labels of their own."""
+
+    def save(self, folder: Path) -> None: ...
