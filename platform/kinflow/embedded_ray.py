@@ -20,6 +20,7 @@ os.environ.update(
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # selects loopback, on Linux too
     RAY_USAGE_STATS_ENABLED="0",
     RAY_USAGE_STATS_REPORT_URL="",  # or it reports that reporting is off
+    RAY_ENABLE_AUTO_CONNECT="0",  # a late call from a thread must not start a Ray of its own
     RAY_AUTH_MODE="token",
     RAY_AUTH_TOKEN=secrets.token_hex(32),
     RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO="0",
@@ -55,7 +56,7 @@ def embedded_ray() -> Iterator[None]:
                 object_store_memory=min(_MOST_OBJECT_STORE_BYTES, memory // 8),
                 log_to_driver=False,
                 logging_level=logging.ERROR,
-                _temp_dir=str(folder),
+                _temp_dir=str(folder / "ray"),  # Ray opens its folder to all users; the one around it stays closed
             )
         yield
     finally:

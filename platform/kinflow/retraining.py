@@ -18,10 +18,11 @@ from kinflow.home import Home
 from kinflow.inbox import Inbox, Promote, WritePairs
 from kinflow.locks import try_lock
 from kinflow.settings import Settings
+from kinflow.tasks import start_task
 from kinflow_features.sharding.actors import fetch
 from kinflow_streams.errors import KinflowError
 from kinflow_training.catalogue import run_job
-from kinflow_training.job import Job, yield_to_ingestion
+from kinflow_training.job import Job
 from kinflow_training.registry import HASHTAGS, Card
 
 Result = TypeVar("Result")
@@ -58,15 +59,10 @@ def new_job(home: Home, settings: Settings, name: str, recipe: str = "default") 
 
 def in_ray_task(work: Callable[[Job], Result], job: Job, settings: Settings) -> Result:
     minutes = settings.training.deadline_minutes
-    task = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(_at_low_priority).remote(work, job)
+    task = start_task(work, job)
     try:
         result: Result = fetch([task], timeout=60 * minutes)[0]
     except GetTimeoutError:
         ray.cancel(task, force=True)
         raise KinflowError(f"The job took over {minutes:g} minutes. Raise `training.deadline_minutes`.") from None
     return result
-
-
-def _at_low_priority(work: Callable[[Job], Result], job: Job) -> Result:
-    yield_to_ingestion()
-    return work(job)

@@ -7,9 +7,9 @@ import msgspec
 
 from kinflow.home import Home
 from kinflow.retraining import retrain
-from kinflow.session import in_background
 from kinflow.settings import Settings
 from kinflow_streams import clock, durable
+from kinflow_streams.background import in_background
 from kinflow_streams.errors import KinflowError
 from kinflow_training.demographics.text_refresh import promoted_text_model
 from kinflow_training.registry import DEMOGRAPHICS, HASHTAGS, PARADOX, TEXT, Registry

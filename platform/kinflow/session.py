@@ -1,14 +1,14 @@
 """Lets a command use the inbox whether or not `kinflow run` is up."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from typing import TypeVar
 
 from kinflow.home import Home
 from kinflow.inbox import Inbox
 from kinflow.locks import try_lock
 from kinflow.settings import Settings
+from kinflow_streams.background import in_background
 
 Result = TypeVar("Result")
 
@@ -26,17 +26,3 @@ def with_pipeline(home: Home, settings: Settings, work: Callable[[], Result]) ->
                 while not outcome.done():
                     owner.step()
     return outcome.result()
-
-
-def in_background(work: Callable[[], Result]) -> Future[Result]:
-    """In a thread that does not keep the process alive, as an executor's would after Ctrl-C."""
-    outcome: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return outcome

@@ -12,7 +12,8 @@ from feast.protos.feast.types.Value_pb2 import Value
 from feast.type_map import python_values_to_proto_values
 
 from kinflow_features.serving import views
-from kinflow_features.serving.repository import Repository
+from kinflow_features.serving.lookup import Lookup
+from kinflow_features.serving.repository import Repository, store_of
 from kinflow_features.serving.views import VIEWS, Update
 from kinflow_streams.errors import KinflowError
 from support.servers import RedisServer
@@ -51,11 +52,11 @@ class Served:
         self.store = self.repository.open_store()
         self.repository.prepare()
         self.feast = FeatureStore(repo_path=str(folder))
-        self.store.write([update(view) for view in VIEWS.values()], int(WRITTEN_AT.timestamp() * 1e6))
+        self.store.write([update(view) for view in VIEWS.values()], int(WRITTEN_AT.timestamp() * 1e6), b"")
 
     def stored_bytes(self):
         if self.server:
-            return {key: self.server.client.hgetall(key) for key in self.server.client.scan_iter()}
+            return {key: self.server.client.hgetall(key) for key in self.server.client.scan_iter(_type="hash")}
         database = sqlite3.connect(self.repository.folder / "data/online.db")
         query = "SELECT entity_key, feature_name, value, event_ts FROM kinflow_{} ORDER BY 1, 2"
         return {view: database.execute(query.format(view)).fetchall() for view in VIEWS}
@@ -67,14 +68,33 @@ def served(request, tmp_path):
     return Served(tmp_path / "feast", server)
 
 
-def test_stock_feast_reads_what_was_written(served):
+def test_stock_feast_and_our_reader_read_what_was_written(served):
+    lookup = Lookup(store_of(served.repository.folder))
     for view in VIEWS.values():
-        assert read(served.feast, view) == sample(view)
+        assert read(served.feast, view) == lookup.columns(view, IDS) == sample(view)
+        assert read(served.feast, view, ["nobody"]) == lookup.columns(view, ["nobody"])
+
+
+def test_each_write_replaces_the_marker(served):
+    assert [served.store.write([], 0, marker) for marker in (b"1", b"2")][1] == b"1"
+    assert served.store.read_marker() == b"2"
+
+
+def test_a_deleted_database_is_noticed_and_a_damaged_one_is_named(tmp_path):
+    store, database = Repository(tmp_path, "kinflow", None).open_store(), tmp_path / "data/online.db"
+    store.write([], 0, b"1")
+    for file in database.parent.iterdir():
+        file.unlink()
+    assert store.write([], 0, b"2") is None
+    store.close()
+    database.write_text("not a database" * 100)
+    with pytest.raises(KinflowError, match="delete it"):
+        Repository(tmp_path, "kinflow", None).open_store().read_marker()
 
 
 def test_the_bytes_are_those_that_feast_writes(served):
     ours = served.stored_bytes()
-    served.store.write([update(view, removed=IDS) for view in VIEWS.values()], 0)
+    served.store.write([update(view, removed=IDS) for view in VIEWS.values()], 0, b"")
     assert not any(served.stored_bytes().values())
     for view in VIEWS.values():
         feature_view = served.feast.get_feature_view(view.name)
@@ -96,7 +116,7 @@ def test_the_bytes_are_those_that_feast_writes(served):
 
 
 def test_removing_a_row_leaves_other_views_and_ids(served):
-    served.store.write([update(views.USER_GRAPH, removed=["7"])], 0)
+    served.store.write([update(views.USER_GRAPH, removed=["7"])], 0, b"")
     assert read(served.feast, views.USER_GRAPH, ["7", "007"])["followers"] == [None, 127]
     assert read(served.feast, views.USER_ACTIVITY) == sample(views.USER_ACTIVITY)
     assert {id for ids in served.store.ids(views.USER) for id in ids} == set(IDS)
@@ -110,7 +130,7 @@ def test_readers_are_not_disturbed_by_writes(served):
     with ThreadPoolExecutor(8) as pool:
         readers = [pool.submit(keep_reading, n) for n in range(8)]
         while not all(reader.done() for reader in readers):
-            served.store.write([update(views.USER_GRAPH)], 1_000_000)
+            served.store.write([update(views.USER_GRAPH)], 1_000_000, b"")
     assert all(reader.result() for reader in readers)
 
 
@@ -126,6 +146,7 @@ def test_a_password_works_and_stays_out_of_the_repository(tmp_path):
     try:
         served = Served(tmp_path / "feast", server)
         assert read(served.feast, views.USER_GRAPH) == sample(views.USER_GRAPH)
+        assert Lookup(store_of(tmp_path / "feast")).columns(views.USER_GRAPH, IDS) == sample(views.USER_GRAPH)
     finally:
         server.stop()
     assert not any(b"1e5=p" in file.read_bytes() for file in (tmp_path / "feast").rglob("*") if file.is_file())

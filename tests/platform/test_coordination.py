@@ -6,8 +6,8 @@ import pytest
 
 from kinflow.inbox import Inbox, Promote
 from kinflow.schedule import Attempt
-from kinflow.session import in_background
 from kinflow.settings import load_settings
+from kinflow_streams.background import in_background
 from kinflow_streams.clock import DAY, HOUR
 from kinflow_streams.errors import KinflowError
 from support.servers import wait_until

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from kinflow_features.serving import publisher
+from kinflow_features.serving.repository import Repository
 from kinflow_features.serving.sqlite_store import SqliteStore
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal import journal
@@ -55,9 +57,9 @@ def test_a_clean_start_writes_only_what_changes_and_an_unclean_one_everything(ho
     home.ingest(events)
     written, write = [], SqliteStore.write
 
-    def record(store, updates, now):
-        written.extend(id for update in updates for id in update.rows[0].to_pylist())
-        write(store, updates, now)
+    def record(store, updates, *rest):
+        written.extend(id for update in updates if update.view != "hashtag_charts" for id in update.rows[0].to_pylist())
+        return write(store, updates, *rest)
 
     def crash(*_):
         raise RuntimeError("crash")
@@ -82,8 +84,25 @@ def test_new_settings_and_a_new_store_are_filled_from_the_journal(home, redis_se
     home.ingest([{"user": "a", "gender": "f"}, FOLLOW, FOLLOW | {"follower": "c"}])
     assert home.get("user_propagation:female", "b", "c") == [1, 1]
     monkeypatch.setenv("KINFLOW_REDIS", redis_server.url)
-    Path("kinflow.toml").write_text("[propagation]\nsteps = 1\n")
+    Path("kinflow.toml").write_text('[propagation]\nstrategy = "beta"\nsteps = 1\n')
     home.run("run", "--until-idle")
     assert home.get("user_propagation:female", "b", "c") == [1, None]
+    assert not (home.folder / "feast/data/online.db").exists()
     with pytest.raises(KinflowError, match="another home's features"):
         ScratchHome(home.folder.with_name("other")).ingest([FOLLOW])
+
+    monkeypatch.delenv("KINFLOW_REDIS")  # forgetting it must not strand the erased user's rows
+    home.ingest([{"type": "erase", "user": "a"}, {"user": "b", "gender": "m"}])
+    assert not redis_server.client.keys("*akinflow")
+
+
+def test_an_outage_ends_ingest_with_its_events_kept(home, redis_server, monkeypatch):
+    monkeypatch.setenv("KINFLOW_REDIS", redis_server.url)
+    monkeypatch.setattr(publisher, "PATIENCE_SECONDS", 0)
+    prepare = Repository.prepare
+    monkeypatch.setattr(Repository, "prepare", lambda repository: (prepare(repository), redis_server.stop()))
+    with pytest.raises(KinflowError, match=r"Redis failed.*The work is kept"):
+        home.ingest([FOLLOW])
+    with pytest.raises(KinflowError, match="Redis failed"):
+        home.run("get", "user", "a")
+    assert home.json("status")["events"] == 1

@@ -22,7 +22,8 @@ def reading(kafka, monkeypatch):
     """A topic, and the arguments that read it."""
     if kafka.api_version:
         monkeypatch.setenv("KINFLOW_KAFKA__API_VERSION", kafka.api_version)
-    monkeypatch.setenv("KINFLOW_TRAINING__EVERY_HOURS", "0")
+    for job in ("", "PARADOX_"):
+        monkeypatch.setenv(f"KINFLOW_TRAINING__{job}EVERY_HOURS", "0")
     topic = kafka.topic()
     return topic, ("run", "--kafka", kafka.servers, "--topic", topic)
 
@@ -57,16 +58,22 @@ def test_it_is_right_after_each_kind_of_crash(home, kafka, reading, redis_server
         kafka.send(topic, events[1000:1500])
         comes_to_serve(home, events[:1500])
 
+        redis_server.client.save()
+        kafka.send(topic, events[1500:1800])
+        comes_to_serve(home, events[:1800])
         redis_server.stop()
-        kafka.send(topic, events[1500:2000])
+        kafka.send(topic, events[1800:2000])
         wait_until(lambda: home.json("status")["events"] == 2000)
-        redis_server.start()  # and it comes back empty
+        redis_server.start()  # and it comes back as it was saved
         comes_to_serve(home, events[:2000])
 
         kafka.send(topic, events[2000:])
         children = process.children(recursive=True)
+        agents = [child for child in children if "agent" in child.cmdline()[0].lower()]
         process.kill()
-        wait_until(lambda: not any(map(is_alive, children)))
+        wait_until(lambda: not any(is_alive(child) for child in children if child not in agents))
+        for agent in filter(is_alive, agents):  # Ray's two helpers would take a minute to give up
+            agent.kill()
     assert home.json(*run, "--until-idle") | {"events": len(events), "rejected": 1} == home.json("status")
     assert_serves(home.served(events), events)
 
@@ -78,7 +85,8 @@ def is_alive(process):
 
 def test_it_retrains_while_it_ingests_and_stays_on_loopback(home, kafka, reading, monkeypatch, tmp_path):
     topic, run = reading
-    monkeypatch.setenv("KINFLOW_TRAINING__EVERY_HOURS", "24")
+    for job in ("", "PARADOX_"):
+        monkeypatch.delenv(f"KINFLOW_TRAINING__{job}EVERY_HOURS")
     monkeypatch.setenv("KINFLOW_KAFKA__READERS", "2")
     monkeypatch.setenv("HOME", str(user_home := tmp_path / "user"))
     monkeypatch.setenv("TMPDIR", str(long := tmp_path / ("a long name " * 12)))
@@ -86,7 +94,7 @@ def test_it_retrains_while_it_ingests_and_stays_on_loopback(home, kafka, reading
     long.mkdir()
     home.folder = long / "home"
     home.run(
-        "simulate", "--kafka", kafka.servers, "--topic", topic, "--users", 300, "--events", 4000, "--labelled", 0.5
+        "simulate", "--kafka", kafka.servers, "--topic", topic, "--users", 300, "--events", 2500, "--labelled", 0.5
     )
     addresses = set()
 
@@ -95,7 +103,7 @@ def test_it_retrains_while_it_ingests_and_stays_on_loopback(home, kafka, reading
             with suppress(psutil.Error):
                 addresses.update(end.ip for link in each.net_connections() for end in (link.laddr, link.raddr) if end)
         assert process.poll() is None
-        return len(home.json("status")["models"]) == 2
+        return home.json("status")["models"].keys() >= {"demographics", "hashtags", "paradox"}
 
     with home.spawned(*run) as process:
         wait_until(has_trained, 240)
@@ -106,6 +114,7 @@ def test_it_retrains_while_it_ingests_and_stays_on_loopback(home, kafka, reading
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert not list(user_home.glob("*ray*")) + list(user_home.glob(".ray"))
     assert len(home.get("hashtag_embedding:vector", "travel")[0]) == 64
+    assert any(home.get("user_paradox:posts_mean_of_followees", *(f"sim{n}" for n in range(20))))
 
 
 def test_feasts_own_commands_work_on_the_home(home):

@@ -33,6 +33,7 @@ def only(message, **options):
         "2023-11-14 22:13:20 UTC",
         "2023-11-14T22:13:20.000000000+00",
         "2023-11-15T00:13:20+02:00",
+        "20231114T221320,0Z",
         "2023-11-14T17:13:20-0500",
     ],
 )
@@ -47,7 +48,7 @@ def test_without_a_time_the_source_decides():
 
 
 @pytest.mark.parametrize(
-    ("written", "id"), [(7, "7"), ("007", "007"), (2**63 - 1, str(2**63 - 1)), (2**70, str(2**70))]
+    ("written", "id"), [(7, "7"), ("007", "007"), (2**63 - 1, str(2**63 - 1)), (10**45, str(10**45))]
 )
 def test_ids_are_text(written, id):
     assert only(FOLLOW | {"followee": written})["other"] == id
@@ -77,6 +78,8 @@ def test_ids_are_text(written, id):
         (FOLLOW | {"ts": time.time() + 2 * 86_400}, "in the future"),
         (FOLLOW | {"ts": 1e300}, "in the future"),
         ({"user": "a", "gender": 1}, "`gender_codes`"),
+        ({"user": "a", "gender": "TRUE"}, "`gender_codes`"),
+        (FOLLOW | {"ts": 10**45}, "in the future"),
         ({"user": "a", "age": 0}, "from 1 to 120"),
         ({"user": "a", "age": "old"}, "from 1 to 120"),
         ({"user": "a", "birth_year": 85}, "`birth_year`"),
@@ -130,11 +133,17 @@ def test_without_an_id_a_dated_event_is_its_content_and_an_undated_one_its_place
     assert keys.n_unique() == 4
 
 
+def test_a_date_misread_as_an_epoch_number_does_not_age_anyone():
+    assert only({"user": "a", "age": 17, "ts": 20240501})["age_at"] == pytest.approx(time.time() * 1e6, abs=6e7)
+
+
 def test_an_erasure_keeps_no_id():
     assert "secret" not in str(only({"type": "erase", "user": "secret"}))
 
 
-scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=8)
+scalars = (
+    st.none() | st.booleans() | st.integers() | st.just(-(10**50)) | st.floats(allow_nan=False) | st.text(max_size=8)
+)
 records = st.fixed_dictionaries(
     {"type": st.sampled_from([None, *EVENT_TYPES])},
     optional={name: st.integers(1, 2000) | scalars | st.lists(scalars, max_size=2) for name in FIELDS[1:]},

@@ -1,8 +1,11 @@
 import gzip
 from datetime import UTC, datetime
+from decimal import Decimal
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from kinflow_streams.errors import UnreadableFileError
@@ -29,6 +32,8 @@ def read(name, content=None, positions=None, **options):
         ("semicolons.csv", 'follower;followee;note\n"007";"é";"x;\ny"\n7;b;\n'),
         ("titled.csv", "Follows, exported on Monday\n\nfollower,followee\n007,é\n7,b\n"),
         ("indexed.csv", ",follower,followee\n0,007,é\n1,7,b\n"),
+        ("joined.csv", "follower,followee\n007,é\nfollower,followee\n7.0,b\n"),
+        ("stray.tsv", 'follower\tfollowee\tnote\n007\té\t"so he said\n7\tb\t\n'),
         ("tabs.tsv", "followee\tfollower\né\t007\nb\t7\n"),
         ("packed.csv.gz", gzip.compress("follower,followee\n007,é\n7,b\n".encode())),
         ("lines.jsonl", '\ufeff{"follower": "007", "followee": "é"}\r\n\r\n{"follower": 7, "followee": "b"}'),
@@ -44,7 +49,8 @@ def test_files_as_people_save_them(name, content):
 def test_parquet_columns_of_any_usual_type():
     noon = datetime(2024, 5, 1, 12, tzinfo=UTC)
     table = pl.DataFrame({"User": [7], "post": [12.0], "tags": [["A b"]], "likes": [float("nan")], "ts": [noon]})
-    table.with_columns(pl.col("ts").dt.convert_time_zone("Asia/Tokyo")).write_parquet("posts.parquet")
+    stored = table.to_arrow().set_column(4, "ts", pa.array([noon], pa.timestamp("ms", "+05:30")))
+    pq.write_table(stored.set_column(0, "User", pa.array([Decimal("7.00")], pa.decimal256(50, 2))), "posts.parquet")
     events, _, _ = read("posts.parquet")
     assert events["user", "id", "tags", "likes", "ts"].rows() == [("7", "12", ["a b"], None, noon.timestamp() * 1e6)]
 
@@ -57,6 +63,9 @@ def test_parquet_columns_of_any_usual_type():
         ("twice.csv", "user,age,Age\na,1,2\n", "two columns named `age`"),
         ("latin.csv", "user,text\na,fine\nb,café\n".encode("latin-1"), "line 3 is not UTF-8"),
         ("wide.csv", "user,text\na,b\n".encode("utf-16"), "not UTF-8"),
+        ("open.csv", 'follower,followee\nx,y\na,"b\nc,d\n', "row at line 3 is malformed"),
+        ("stray.csv", 'user,text\na,"so\nb,"he said\nc,fine\n', "row at line 2 is malformed"),
+        ("spaced.csv", '"follower", "followee"\n"a", "b"\n', "space before the opening quote"),
         ("array.json", '[{"follower": 1, "followee": 2}]', "one JSON object to a line"),
         ("cut.csv.gz", gzip.compress(b"follower,followee\n" + b"a,b\n" * 1000)[:-12], "whole"),
         ("fake.parquet", "follower,followee\n", "whole"),
@@ -81,6 +90,12 @@ def test_bad_rows_are_known_by_their_row_number_across_blocks():
 def test_a_row_with_empty_cells_takes_its_type_from_the_header():
     _, _, report = read("labels.csv", "user,gender,age\na,,\nb,f,\n")
     assert (report.tally.types, report.tally.rejected) == ({"label": 2}, 0)
+
+
+def test_a_rounded_id_is_rejected_and_a_missing_value_is_empty():
+    events, dead_letters, _ = read("labels.csv", "user,gender,age\n1.23457E+17,f,20\n12e4,NA,30\nNA,m,NULL\n")
+    assert events["user", "gender", "age"].rows() == [("12e4", None, 30), ("NA", 2, None)]
+    assert [(letter["position"], "rounded" in letter["cause"]) for letter in dead_letters] == [(2, True)]
 
 
 def test_a_fixed_type_and_time():

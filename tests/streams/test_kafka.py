@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -6,7 +7,7 @@ from kinflow_streams.decoding.decoder import decode
 from kinflow_streams.errors import KafkaUnavailableError, OffsetGapError
 from kinflow_streams.sources.kafka_options import KafkaOptions
 from kinflow_streams.sources.kafka_topics import KafkaTopics
-from support.servers import free_port, wait_until
+from support.servers import KafkaCluster, free_port, wait_until
 
 
 def follows(count):
@@ -90,3 +91,16 @@ def test_a_wrong_address_is_named(api_version):
     address = f"127.0.0.1:{free_port()}"
     with pytest.raises(KafkaUnavailableError, match=address):
         KafkaTopics(KafkaOptions(address, ["t"], api_version=api_version, timeout_seconds=0.5), {})
+
+
+def test_an_outage_is_told_after_a_quiet_spell():
+    if os.environ.get("KINFLOW_TEST_KAFKA"):
+        pytest.skip("only the test cluster can be stopped")
+    cluster = KafkaCluster()
+    cluster.send("t", follows(1))
+    source = KafkaTopics(KafkaOptions(cluster.servers, ["t"], api_version=cluster.api_version, timeout_seconds=1), {})
+    wait_until(lambda: source.read()[0])
+    assert source.outage() is None
+    del cluster  # it lives as long as its client
+    assert "Check the address and the broker" in wait_until(lambda: not source.read()[0] and source.outage())
+    source.close()

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from kinflow.cli.app import app
 from kinflow.embedded_ray import embedded_ray
-from kinflow_features.serving.views import USER, VIEWS
+from kinflow_features.serving.views import HASHTAG, USER, VIEWS
 from support.naive import NAMING_FIELDS
 
 KINFLOW = Path(sys.executable).with_name("kinflow")
@@ -75,7 +75,7 @@ class ScratchHome:
         tags = sorted({tag for event in events for tag in event.get("tags", [])})
         store, served = self.feast(), defaultdict(dict)
         for view in VIEWS.values():
-            if ids := users if view.entity == USER else tags:
+            if ids := {USER: users, HASHTAG: tags}.get(view.entity):
                 features = {f"{view.name}:{feature.name}": feature.name for feature in view.features}
                 found = store.get_online_features(list(features), {view.entity: ids}).to_dict()
                 for feature, name in features.items():

@@ -71,7 +71,7 @@ class NaiveNetwork:
         for a, b in self.follows:
             counts["user_graph:followees"][a] += 1
             counts["user_graph:followers"][b] += 1
-        shared, uses = defaultdict(Counter), set()
+        shared, own, uses = defaultdict(Counter), defaultdict(Counter), set()
         for (user, _), post in self.posts.items():
             tags = set(post.get("tags", []))
             counts["user_activity:posts"][user] += 1
@@ -79,6 +79,7 @@ class NaiveNetwork:
             counts["user_activity:likes_received"][user] += post.get("likes", 0)
             counts["user_activity:comments_received"][user] += post.get("comments", 0)
             counts["hashtag_stats:posts"].update(tags)
+            own[user].update(tags)
             uses |= {(user, tag) for tag in tags}
             for a, b in permutations(tags, 2):
                 shared[a][b] += 1
@@ -87,9 +88,13 @@ class NaiveNetwork:
         for (kind, user, _), reaction in self.reactions.items():
             counts[f"user_activity:{kind}s_given"][user] += reaction.get("count", 1)
             counts[f"user_activity:{kind}s_received"][reaction["author"]] += reaction.get("count", 1)
-        top = {tag: sorted(others.items(), key=lambda pair: (-pair[1], pair[0]))[:20] for tag, others in shared.items()}
-        counts["hashtag_stats:related"] = {tag: [other for other, _ in best] for tag, best in top.items()}
-        counts["hashtag_stats:related_posts"] = {tag: [count for _, count in best] for tag, best in top.items()}
+        for table, tags, posts in (
+            (shared, "hashtag_stats:related", "hashtag_stats:related_posts"),
+            (own, "user_hashtags:top_tags", "user_hashtags:top_tag_posts"),
+        ):
+            top = {id: sorted(row.items(), key=lambda pair: (-pair[1], pair[0]))[:20] for id, row in table.items()}
+            counts[tags] = {id: [tag for tag, _ in best] for id, best in top.items()}
+            counts[posts] = {id: [count for _, count in best] for id, best in top.items()}
         counts = {feature: {id: value for id, value in values.items() if value} for feature, values in counts.items()}
         return {feature: values for feature, values in counts.items() if values}
 
@@ -111,7 +116,12 @@ class NaiveNetwork:
 def assert_serves(served, events, tolerance=0.002, keep=(0.2, 0.2, 0.2)):
     """`served` maps each feature to the values that are not null, by id."""
     network = NaiveNetwork(events)
-    counted = [f for f in served if f.startswith(("user_graph", "user_activity", "hashtag_stats")) and "trend" not in f]
+    counted = [
+        f
+        for f in served
+        if f.startswith(("user_graph", "user_activity", "user_hashtags", "hashtag_stats"))
+        and not f.endswith(("trend", "trend_at", "rise"))
+    ]
     counts = {feature: {id: value for id, value in served[feature].items() if value} for feature in counted}
     assert {feature: values for feature, values in counts.items() if values} == network.counts()
     for feature, expected in network.propagation(keep).items():

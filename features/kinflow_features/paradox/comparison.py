@@ -26,7 +26,8 @@ def compare(snapshot: Snapshot) -> tuple[list[Finding], Table]:
     graph = snapshot.graph
     sides = {"followees": graph.follows, "followers": graph.follows.T.tocsr()}
     linked = graph.degrees.any(axis=1)
-    findings, values = [], np.empty((int(linked.sum()), len(COMPARISONS)), np.float32)
+    findings: list[Finding] = []
+    values = np.empty((int(linked.sum()), len(COMPARISONS)), np.float32)
     measures = _measures(snapshot)
     for measure in MEASURES:
         own = measures[measure]

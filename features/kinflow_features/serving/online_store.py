@@ -12,8 +12,8 @@ class StoreUnavailableError(KinflowError):
 
 
 class OnlineStore(Protocol):
-    def write(self, updates: Sequence[Update], now: int) -> None:
-        """Each row is replaced whole, and stamped with `now`."""
+    def write(self, updates: Sequence[Update], now: int, marker: bytes) -> bytes | None:
+        """Replace each row whole, stamped with `now`, and last of all the marker. Returns the marker that was there."""
 
     def read(self, view: View, ids: Sequence[str], features: Sequence[str]) -> list[Sequence[bytes | None]]:
         """For each id, the stored value of each feature."""
@@ -21,9 +21,6 @@ class OnlineStore(Protocol):
     def ids(self, entity: str) -> Iterator[list[str]]:
         """Every id of the entity that the store may hold a row for, in batches."""
 
-    def read_marker(self) -> bytes | None:
-        """A note kept beside the rows, so that it is lost or rolled back whenever they are."""
-
-    def write_marker(self, marker: bytes) -> None: ...
+    def read_marker(self) -> bytes | None: ...
 
     def close(self) -> None: ...

@@ -1,6 +1,6 @@
 """Writes Feast's Redis hashes in bulk. Valkey is the same."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -18,6 +18,8 @@ from kinflow_features.serving.online_store import StoreUnavailableError
 from kinflow_features.serving.views import VIEWS, Update, View
 from kinflow_streams.texts import Texts
 
+_pack: Callable[[tuple[bytes | str, ...]], bytes] = hiredis.pack_command  # type: ignore[assignment]
+
 
 class RedisStore:
     """All views of an entity share one hash, perhaps with another team's: fields are removed, never keys."""
@@ -27,7 +29,7 @@ class RedisStore:
         self._project = project.encode()
         self._marker_key = f"kinflow:marker:{project}:"
 
-    def write(self, updates: Sequence[Update], now: int) -> None:
+    def write(self, updates: Sequence[Update], now: int, marker: bytes) -> bytes | None:
         stamp = encoding.timestamp(now)
         commands = []
         for update in updates:
@@ -38,13 +40,14 @@ class RedisStore:
             commands.append(_commands(b"HSET", self._keys(view, ids), *pairs, stamp_field, stamp))
             commands.append(_commands(b"HDEL", self._keys(view, update.removed), *fields, stamp_field))
         packed = (Texts.from_arrow(some) for some in commands if len(some))
-        self._send([data[offsets[0] : offsets[-1]].data for offsets, data in packed], sum(map(len, commands)))
+        payload = [data[offsets[0] : offsets[-1]].data for offsets, data in packed]
+        swap = _pack((b"GETSET", self._marker_key, marker))
+        before: bytes | None = self._send([*payload, swap], sum(map(len, commands)) + 1)[-1]
+        return before
 
     def read(self, view: View, ids: Sequence[str], features: Sequence[str]) -> list[Sequence[bytes | None]]:
         fields = [_field(view, feature) for feature in features]
-        commands = (
-            hiredis.pack_command((b"HMGET", entity_key(view.entity, id) + self._project, *fields)) for id in ids
-        )
+        commands = (_pack((b"HMGET", entity_key(view.entity, id) + self._project, *fields)) for id in ids)
         return self._send([b"".join(commands)], len(ids))
 
     def ids(self, entity: str) -> Iterator[list[str]]:
@@ -58,10 +61,6 @@ class RedisStore:
         with self._reaching():
             marker = self._client.get(self._marker_key)
         return marker if isinstance(marker, bytes) else None
-
-    def write_marker(self, marker: bytes) -> None:
-        with self._reaching():
-            self._client.set(self._marker_key, marker)
 
     def close(self) -> None:
         self._client.close()

@@ -11,6 +11,7 @@ from redis.connection import parse_url
 
 from kinflow_streams.errors import KinflowError
 
+NO_REDIS = "none"
 _PASSWORD_VARIABLE = "KINFLOW_REDIS_PASSWORD"
 
 
@@ -37,7 +38,7 @@ def url_of(connection_string: str) -> str:
 
 def export_password(url: str) -> bool:
     """Put the URL's password, if it has one, where Feast in this process will find it."""
-    password = _parse(url).get("password")
+    password = url != NO_REDIS and _parse(url).get("password")
     if not password:
         return False
     # Feast pastes the variable into its YAML, splits that at commas, and reads each value as JSON.

@@ -1,6 +1,7 @@
 """Keeps an ordinary Feast repository that describes kinflow's views. Feast is imported only when that changes."""
 
 import hashlib
+import logging
 import shutil
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,15 @@ import yaml
 
 from kinflow_features.serving.online_store import OnlineStore
 from kinflow_features.serving.redis_store import RedisStore
-from kinflow_features.serving.redis_url import connection_string, url_of
+from kinflow_features.serving.redis_url import NO_REDIS, connection_string, url_of
 from kinflow_features.serving.sqlite_store import SqliteStore
 from kinflow_features.serving.views import VIEWS
 from kinflow_streams import durable
 from kinflow_streams.errors import KinflowError
 
+log = logging.getLogger(__name__)
+
+_SQLITE = {"type": "sqlite", "path": "data/online.db"}
 _DEFINITIONS = '''"""Written by kinflow, so that `feast apply` keeps its views. Put your own in other files."""
 
 from pathlib import Path
@@ -29,19 +33,17 @@ globals().update(definitions(Path(__file__).parent))
 
 class Repository:
     def __init__(self, folder: Path, project: str, redis_url: str | None) -> None:
-        self.folder, self._project, self._redis_url = folder, project, redis_url
-        self._online = {"type": "sqlite", "path": "data/online.db"}
-        if redis_url:
+        """With no URL it keeps the store that it has, so that a forgotten variable cannot strand rows in Redis."""
+        self.folder, self._project = folder, project
+        self._before = _stored_config(folder).get("online_store", _SQLITE)
+        self._online = self._before if redis_url is None else _SQLITE
+        if redis_url and redis_url != NO_REDIS:
             self._online = {"type": "redis", "connection_string": connection_string(redis_url)}
 
     def open_store(self) -> OnlineStore:
         """For writing."""
-        if self._redis_url:
-            return RedisStore(self._redis_url, self._project)
         (self.folder / "data").mkdir(parents=True, exist_ok=True)
-        store = SqliteStore(self.folder / self._online["path"], self._project)
-        store.create()
-        return store
+        return _open(self.folder, self._project, self._online, is_writer=True)
 
     def prepare(self) -> None:
         """Bring the repository up to date. Only the holder of the home's lock may."""
@@ -54,7 +56,7 @@ class Repository:
             "entity_key_serialization_version": 3,
         }
         data = self.folder / "data"
-        wanted = hashlib.sha256(repr((config, VIEWS, self.folder)).encode()).hexdigest().encode()
+        wanted = hashlib.sha256(repr((yaml.safe_dump(config), VIEWS, self.folder)).encode()).hexdigest().encode()
         applied, registry, settings = data / "applied", data / "registry.db", self.folder / "feature_store.yaml"
         if applied.exists() and applied.read_bytes() == wanted and registry.exists() and settings.exists():
             return
@@ -70,6 +72,11 @@ class Repository:
         self._apply(config, registry)
         durable.overwrite(self.folder / "kinflow_views.py", _DEFINITIONS.encode())
         durable.overwrite(settings, yaml.safe_dump(config, sort_keys=False).encode())
+        if self._online != _SQLITE:  # no later erasure would reach these rows
+            for file in self.folder.glob(f"{_SQLITE['path']}*"):
+                file.unlink()
+        if self._before not in (_SQLITE, self._online):
+            log.warning("The online store has changed. The rows in the old Redis stay there: remove them yourself.")
         durable.overwrite(applied, wanted)
 
     def _apply(self, config: dict[str, Any], registry: Path) -> None:
@@ -97,11 +104,17 @@ class Repository:
 
 def store_of(folder: Path) -> OnlineStore:
     """For reading: the store that a repository's own settings name, as any Feast client would find it."""
-    settings = folder / "feature_store.yaml"
-    if not settings.exists():
+    if not (config := _stored_config(folder)):
         raise KinflowError(f"{folder.parent} holds no features yet. Run `kinflow ingest` or `kinflow run` first.")
-    config = yaml.safe_load(settings.read_text())
-    online = config["online_store"]
+    return _open(folder, config["project"], config["online_store"], is_writer=False)
+
+
+def _stored_config(folder: Path) -> dict[str, Any]:
+    settings = folder / "feature_store.yaml"
+    return dict(yaml.safe_load(settings.read_text())) if settings.exists() else {}
+
+
+def _open(folder: Path, project: str, online: dict[str, str], is_writer: bool) -> OnlineStore:
     if online["type"] == "redis":
-        return RedisStore(url_of(online["connection_string"]), config["project"])
-    return SqliteStore(folder / online["path"], config["project"])
+        return RedisStore(url_of(online["connection_string"]), project)
+    return SqliteStore(folder / online["path"], project, is_writer)

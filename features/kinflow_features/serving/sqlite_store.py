@@ -19,21 +19,12 @@ _TABLE = """CREATE TABLE IF NOT EXISTS {} (entity_key BLOB, feature_name TEXT, v
 
 
 class SqliteStore:
-    def __init__(self, path: Path, project: str) -> None:
-        self._path, self._project = path, project
-        self._database = sqlite3.connect(path, timeout=30, check_same_thread=False)
+    def __init__(self, path: Path, project: str, is_writer: bool) -> None:
+        self._path, self._project, self._is_writer = path, project, is_writer
+        self._database = sqlite3.connect(":memory:", check_same_thread=False)
+        self._file: int | None = None
 
-    def create(self) -> None:
-        """Make it ready for writing."""
-        with self._transaction():
-            for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON", "cache_size = -131072"):
-                self._database.execute(f"PRAGMA {pragma}")
-            self._database.execute("CREATE TABLE IF NOT EXISTS kinflow_marker (project TEXT PRIMARY KEY, marker BLOB)")
-            for view in VIEWS.values():
-                self._database.execute(_TABLE.format(self._table(view)))
-                self._database.execute(f"DROP INDEX IF EXISTS {self._table(view)}_ek")
-
-    def write(self, updates: Sequence[Update], now: int) -> None:
+    def write(self, updates: Sequence[Update], now: int, marker: bytes) -> bytes | None:
         # Feast stores, and reads back, the UTC wall time as if it were local.
         stamp = int(datetime.fromtimestamp(now / SECOND, UTC).replace(tzinfo=None).timestamp())
         with self._transaction():
@@ -45,6 +36,9 @@ class SqliteStore:
                 columns = [encoding.entity_keys(view.entity, ids), *map(encoding.values, features)]
                 rows = zip(*(column.to_numpy(zero_copy_only=False) for column in columns), strict=True)
                 self._database.executemany(self._upsert(view, stamp), sorted(rows))
+            before = self._marker()
+            self._database.execute("REPLACE INTO kinflow_marker VALUES (?, ?)", [self._project, marker])
+        return before
 
     def read(self, view: View, ids: Sequence[str], features: Sequence[str]) -> list[Sequence[bytes | None]]:
         keys = [entity_key(view.entity, id) for id in ids]
@@ -65,14 +59,7 @@ class SqliteStore:
 
     def read_marker(self) -> bytes | None:
         with self._transaction():
-            row = self._database.execute(
-                "SELECT marker FROM kinflow_marker WHERE project = ?", [self._project]
-            ).fetchone()
-        return bytes(row[0]) if row else None
-
-    def write_marker(self, marker: bytes) -> None:
-        with self._transaction():
-            self._database.execute("REPLACE INTO kinflow_marker VALUES (?, ?)", [self._project, marker])
+            return self._marker()
 
     def close(self) -> None:
         self._database.close()
@@ -85,13 +72,33 @@ class SqliteStore:
         rows = ", ".join(f"(?1, '{feature.name}', ?{n}, {stamp})" for n, feature in enumerate(view.features, start=2))
         return f"REPLACE INTO {self._table(view)} (entity_key, feature_name, value, event_ts) VALUES {rows}"
 
+    def _marker(self) -> bytes | None:
+        row = self._database.execute("SELECT marker FROM kinflow_marker WHERE project = ?", [self._project]).fetchone()
+        return bytes(row[0]) if row else None
+
+    def _open(self) -> None:
+        self._database.close()
+        address = f"{self._path.absolute().as_uri()}?mode={'rwc' if self._is_writer else 'rw'}"
+        self._database = sqlite3.connect(address, timeout=30, check_same_thread=False, uri=True)
+        if self._is_writer:
+            for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON", "cache_size = -131072"):
+                self._database.execute(f"PRAGMA {pragma}")
+            self._database.execute("CREATE TABLE IF NOT EXISTS kinflow_marker (project TEXT PRIMARY KEY, marker BLOB)")
+            for view in VIEWS.values():
+                self._database.execute(_TABLE.format(self._table(view)))
+                self._database.execute(f"DROP INDEX IF EXISTS {self._table(view)}_ek")
+        self._file = self._path.stat().st_ino
+
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         try:
+            if not self._path.exists() or self._path.stat().st_ino != self._file:  # first use, or it was deleted
+                self._open()
             with self._database:
                 yield
-        except sqlite3.OperationalError as error:
-            raise StoreUnavailableError(f"{self._path} cannot be used: {error}.") from error
+        except sqlite3.DatabaseError as error:
+            remedy = "If it is damaged or gone, delete it: `kinflow run --until-idle` rebuilds it."
+            raise StoreUnavailableError(f"{self._path} cannot be used: {error}. {remedy}") from error
 
 
 def _marks(values: Sequence[object]) -> str:

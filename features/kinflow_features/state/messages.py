@@ -1,7 +1,7 @@
 """What shards receive. Messages carry keys: row numbers never leave a shard."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -80,7 +80,8 @@ def shard_of(keys: Keys, shards: int) -> Ints:
 
 
 def select(columns: _Columns, rows: Ints | Mask) -> _Columns:
-    return columns._make(column[rows] for column in columns)
+    selected: list[Any] = [column[rows] for column in columns]
+    return type(columns)(*selected)
 
 
 def split_by_user(columns: _Columns, shards: int) -> list[_Columns]:

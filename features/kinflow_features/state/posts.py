@@ -44,12 +44,13 @@ class Posts:
         posts = np.zeros(len(new), _POST)
         posts["ts"], posts["user"] = events.ts[new], self._users.find(events.user[new])
         posts["likes"], posts["comments"] = events.values[new].T
-        posts["tags"], posts["first_tag"] = tag_lists.lengths, self._use_count + offsets_of(tag_lists.lengths)[:-1]
-        self._posts[rows[new]] = posts
-        end = self._use_count + len(tag_lists.tags.keys)
-        self._uses = with_room(self._uses, end)
-        self._uses[self._use_count : end] = self._tags.add(tag_lists.tags)
-        self._use_count = end
+        # An edit or a duplicate takes the old version's place if it fits.
+        old, lengths = self._posts[rows[new]], tag_lists.lengths
+        ends = self._use_count + offsets_of(lengths * (lengths > old["tags"]))
+        posts["tags"], posts["first_tag"] = lengths, np.where(lengths > old["tags"], ends[:-1], old["first_tag"])
+        self._posts[rows[new]], self._use_count = posts, int(ends[-1])
+        self._uses = with_room(self._uses, self._use_count)
+        self._uses[spans(posts["first_tag"], lengths)] = self._tags.add(tag_lists.tags)
         return [replaced, self._count(rows[new], 1)]
 
     def erase(self, users: Rows) -> PostChanges:

@@ -25,7 +25,7 @@ class Table:
 
     @classmethod
     def load(cls, path: Path) -> "Table":
-        return cls(**load_file(path))  # type: ignore[arg-type]
+        return cls(**load_file(path))
 
     def save(self, path: Path) -> None:
         save_file({"keys": self.keys, "values": np.ascontiguousarray(self.values)}, path)

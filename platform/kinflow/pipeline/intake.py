@@ -1,5 +1,6 @@
 """The way of events into the shards: from the journal at start-up, then from the sources, an epoch at a time."""
 
+import logging
 import time
 from collections import deque
 
@@ -10,6 +11,8 @@ from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.parts import group_parts
 from kinflow_streams.sources.file_request import FileRequest
 from kinflow_streams.sources.kafka_options import KafkaOptions
+
+log = logging.getLogger(__name__)
 
 _SHOW_PROGRESS_SECONDS = 2.0
 
@@ -60,6 +63,8 @@ class Intake:
         readings: list[Reading] = self._hosts.get([read[0] for read in reads])
         for reading in readings:
             self._has_files &= reading.finished_files is None
+            if reading.outage:
+                log.warning("%s Trying again.", reading.outage)
             if len(reading.erased):
                 self._tell_readers("forget", reading.erased)
         self._reads = self._start_reads()

@@ -12,6 +12,7 @@ from ray.exceptions import ObjectLostError, RayActorError
 
 from kinflow.pipeline.pipeline import Pipeline
 from kinflow.pipeline.plan import Plan
+from kinflow_features.serving.online_store import StoreUnavailableError
 from kinflow_streams.errors import KinflowError
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,11 @@ class Owner:
                 if is_lost:
                     self.pipeline = Pipeline(self._plan)
                 return action(self.pipeline)
+            except StoreUnavailableError as error:
+                if not (is_lost and self._plan.is_endless and action == Pipeline.step):
+                    raise
+                log.warning("%s Trying again.", error)
+                time.sleep(5)
             except (RayActorError, ObjectLostError) as error:
                 self.pipeline.abandon()
                 is_lost, now = True, time.monotonic()

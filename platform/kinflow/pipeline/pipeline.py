@@ -1,19 +1,16 @@
 """The coordinator. It holds no events: it commits, tells the shards when to work, and answers the inbox."""
 
 import hashlib
-import math
 import time
-import uuid
 from contextlib import ExitStack
-
-import msgspec
 
 from kinflow.pipeline.intake import Intake
 from kinflow.pipeline.plan import Plan
 from kinflow.pipeline.requests import Requests
 from kinflow.pipeline.scoring import ScorePacing
 from kinflow.pipeline.snapshots import Snapshots
-from kinflow_features.serving.publisher import Marker, Publisher, read_marker
+from kinflow_features.serving.marker import Marker, read_marker
+from kinflow_features.serving.publisher import Publisher
 from kinflow_features.serving.views import VIEWS
 from kinflow_features.sharding.actors import RayActors
 from kinflow_features.sharding.cluster import Cluster
@@ -23,7 +20,6 @@ from kinflow_streams.journal.journal import Journal
 from kinflow_training.catalogue import promoted_models
 from kinflow_training.registry import Registry
 
-_STORE_PATIENCE_SECONDS = 30
 _TICKS_PER_HALF_LIFE = 24
 
 
@@ -67,9 +63,8 @@ class Pipeline:
         if is_published:
             self._cluster.each("assume_published")
 
-        in_progress = Marker(header.id, uuid.uuid4().hex, self._clock)
-        patience = math.inf if plan.is_endless else _STORE_PATIENCE_SECONDS
-        self._publisher = Publisher(self._cluster, self._store, header.seed, in_progress, not is_published, patience)
+        found = marker or Marker(header.id, "", self._clock)
+        self._publisher = Publisher(self._cluster, self._store, header.seed, found, is_stale=not is_published)
         self._resources.callback(self._publisher.stop)
         self._scores, self._snapshots = ScorePacing(self._cluster), Snapshots(self.journal)
         self._resources.callback(self._snapshots.cancel)
@@ -102,11 +97,7 @@ class Pipeline:
             self._publisher.yield_to_backlog = False
             self._intake.show_progress(wait=True)
             self._scores.settle()
-            written = self._publisher.barrier()
-            while not written.wait(0.05):
-                self._publisher.raise_failure()
-            self._publisher.stop()
-            self._store.write_marker(msgspec.json.encode(Marker(self.journal.header.id, self._state(), self._clock)))
+            self._publisher.finish(self._state(), self._clock)
             self._snapshots.finish()
 
     def abandon(self) -> None:

@@ -16,7 +16,7 @@ class Plan:
     home: Home
     settings: Settings
     kafka: KafkaOptions | None = None
-    is_endless: bool = False  # then it outwaits any outage of the store, and never asks where the topics end
+    is_endless: bool = False  # it does not stop at the end of the topics, and it retrains
 
     def repository(self) -> Repository:
         redis = self.settings.redis

@@ -36,6 +36,7 @@ class Reading:
     erased: Keys = field(default_factory=lambda: np.zeros(0, np.int64))
     has_backlog: bool = False
     is_at_end: bool = False
+    outage: str | None = None
     finished_files: list[FileReport] | None = None
 
 
@@ -85,7 +86,8 @@ class Reader:
         if not self._topics:
             return []
         chunks, reading.positions = self._topics.read()
-        reading.has_backlog = self._topics.has_backlog()
+        reading.has_backlog = self._topics.has_backlog
+        reading.outage = None if watch_for_end else self._topics.outage()
         reading.is_at_end = watch_for_end and not reading.has_backlog and self._topics.is_at_end()
         return [decode(chunk, self._seed, self._gender_codes) for chunk in chunks]
 

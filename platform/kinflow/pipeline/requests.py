@@ -9,6 +9,7 @@ from kinflow.inbox import Inbox, Ingest, Ingested, Promote, WritePairs
 from kinflow.pipeline.intake import Intake
 from kinflow.pipeline.reader import Reading
 from kinflow.pipeline.scoring import ScorePacing
+from kinflow_features.serving.online_store import StoreUnavailableError
 from kinflow_features.serving.publisher import Publisher
 from kinflow_features.sharding.cluster import Cluster
 from kinflow_features.sharding.exports import write_pairs
@@ -54,9 +55,14 @@ class Requests:
                 result = Ingested(reading.finished_files, self._undated_losers() - self._losers_before)
                 self._publishing[self._ingesting], self._ingesting = (self._publisher.barrier(), result), None
         for path, (written, outcome) in list(self._publishing.items()):
-            if written.is_set():
+            try:
+                if not written.is_set():
+                    self._publisher.raise_long_outage()
+                    continue
                 self._inbox.answer(path, outcome)
-                del self._publishing[path]
+            except StoreUnavailableError as error:
+                self._inbox.answer(path, error=str(error))
+            del self._publishing[path]
 
     def _undated_losers(self) -> int:
         return int(sum(self._cluster.each("undated_losers")))

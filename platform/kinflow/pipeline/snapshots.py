@@ -7,6 +7,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayError
 
+from kinflow.tasks import start_task
 from kinflow_streams.journal.compaction import write_snapshot
 from kinflow_streams.journal.journal import Journal
 
@@ -26,7 +27,7 @@ class Snapshots:
             self.finish()
         is_allowed = time.monotonic() > max(self._not_before, self._even_in_backlog if has_backlog else 0)
         if not self._task and is_allowed and self._journal.needs_snapshot():
-            self._task = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(write_snapshot).remote(self._journal.folder)
+            self._task = start_task(write_snapshot, self._journal.folder)
             self._even_in_backlog = time.monotonic() + _PUT_OFF_SECONDS
 
     def finish(self) -> None:

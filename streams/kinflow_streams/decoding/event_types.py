@@ -7,7 +7,7 @@ from functools import partial
 
 import polars as pl
 
-from kinflow_streams.clock import SECOND
+from kinflow_streams.clock import SECOND, YEAR
 from kinflow_streams.decoding.fields import Fields
 from kinflow_streams.decoding.tags import post_tags
 from kinflow_streams.errors import KinflowError
@@ -16,6 +16,8 @@ from kinflow_streams.kinds import Gender, Kind
 from kinflow_streams.limits import MAX_AGE, MAX_ID_BYTES, MAX_TAGS
 
 GENDER_WORDS = dict.fromkeys(["female", "f", "woman"], Gender.FEMALE) | dict.fromkeys(["male", "m", "man"], Gender.MALE)
+# A smaller `ts` is a counter or a misread date, such as 20240501. It orders events, but must not age a minor.
+_EARLIEST_REAL_TIME = 20 * YEAR
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,8 @@ def _label(fields: Fields, context: Context) -> Iterator[Rows]:
     user = fields.id("user")
     codes = {code.lower(): word.lower() for code, word in context.gender_codes.items()}
     word = fields.word("gender").str.to_lowercase().str.replace(r"^(-?\d+)\.0$", "$1").replace(codes)
-    is_number = word.cast(pl.Float64, strict=False).is_finite()
-    fields.reject(is_number, "`gender` is a bare number: say what it means in the `gender_codes` setting")
+    is_number = word.cast(pl.Float64, strict=False).is_finite() | word.is_in(["true", "false"])
+    fields.reject(is_number, "`gender` is a bare number or flag: say what it means in the `gender_codes` setting")
     gender = word.replace_strict(GENDER_WORDS, default=Gender.OTHER, return_dtype=pl.Int8)
     yield Rows(Kind.GENDER, where=(word != "").fill_null(False), user=user, gender=gender)
 
@@ -83,10 +85,13 @@ def _label(fields: Fields, context: Context) -> Iterator[Rows]:
     age = fields.whole_number("age", 1, MAX_AGE)
     year = fields.whole_number("birth_year", this_year - MAX_AGE, this_year - 1)
     # Both read as the youngest age that fits, so a minor is never aged early.
-    age_at = pl.when(age.is_null()).then(pl.datetime(year, 12, 31).dt.epoch("us"))
-    age_at_column = pl.select(age_at.otherwise(fields.records["time"].fill_null(context.now))).to_series()
+    time = fields.records["time"]
+    stated_at = pl.when(time >= _EARLIEST_REAL_TIME).then(time).otherwise(context.now)
+    age_at = pl.select(
+        pl.when(age.is_null()).then(pl.datetime(year, 12, 31).dt.epoch("us")).otherwise(stated_at)
+    ).to_series()
     where = age.is_not_null() | year.is_not_null()
-    yield Rows(Kind.AGE, where=where, user=user, age=age.fill_null(0), age_at=age_at_column)
+    yield Rows(Kind.AGE, where=where, user=user, age=age.fill_null(0), age_at=age_at)
 
 
 def _unlabel(fields: Fields, context: Context) -> Iterator[Rows]:

@@ -1,6 +1,9 @@
 """Parses JSON messages into columns. A bad message costs only its own time."""
 
+import re
 from collections.abc import Sequence
+from itertools import compress, count
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -36,6 +39,7 @@ class _Record(msgspec.Struct, omit_defaults=True, gc=False):
 
 _decode = msgspec.json.Decoder(_Record).decode
 _encoder = msgspec.json.Encoder()
+_LONG_NUMBER = re.compile(rb"\d{30}")
 
 
 def parse_json(messages: Sequence[bytes], origins: pl.DataFrame) -> Chunk:
@@ -53,7 +57,19 @@ def parse_json(messages: Sequence[bytes], origins: pl.DataFrame) -> Chunk:
     )
     is_good = np.ones(len(messages), bool)
     is_good[bad] = False
-    return Chunk(_columns(records).hstack(origins).filter(is_good), unparsed.cast(DEAD_LETTER_SCHEMA))
+    try:
+        columns = _columns(records)
+    except pl.exceptions.ComputeError:  # Polars reads no integer beyond 128 bits
+        for n in compress(count(), map(_LONG_NUMBER.search, messages)):
+            records[n] = _Record(*map(_with_numbers_as_text, msgspec.structs.astuple(records[n])))
+        columns = _columns(records)
+    return Chunk(columns.hstack(origins).filter(is_good), unparsed.cast(DEAD_LETTER_SCHEMA))
+
+
+def _with_numbers_as_text(value: Any) -> Any:
+    if isinstance(value, list):
+        return [str(item) for item in value]
+    return str(value) if isinstance(value, int) else value
 
 
 def _decode_each(messages: Sequence[bytes]) -> tuple[list[_Record], dict[int, str]]:
@@ -76,5 +92,5 @@ def _columns(records: list[_Record]) -> pl.DataFrame:
     schema = {**dict.fromkeys([*TEXT_FIELDS, "tag_text"], pl.String()), "tags": pl.List(pl.String)}
     columns = pl.read_ndjson(lines, schema=schema)
     if columns["tag_text"].count():
-        columns = columns.with_columns(tags=pl.coalesce("tags", split_tags(pl.col("tag_text"))))
+        columns = columns.with_columns(tags=pl.coalesce("tags", split_tags(columns["tag_text"])))
     return columns.drop("tag_text")

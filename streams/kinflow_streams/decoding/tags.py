@@ -2,6 +2,7 @@
 
 import unicodedata
 
+import msgspec
 import polars as pl
 
 # Joiners and marks that are part of a word in their scripts: Hebrew, Japanese, Tibetan, Catalan, Cyrillic.
@@ -14,17 +15,38 @@ _LINK = r"(?i:https?://|[a-z0-9-]+\.[a-z]{2,}/)[!-~]*"
 _CANDIDATE = rf"{_LINK}|[&{_TAG_CHARACTER}--[{_EMOJI_STYLE}]]?(?:[#＃]{_TAG_CHARACTER}*)+(?:://)?"
 _HASHTAG = rf"^[#＃]{_TAG_CHARACTER}*[\p{{L}}\p{{M}}]{_TAG_CHARACTER}*$"
 _KEYCAP = r"^[#＃][\x{FE0F}\x{20E3}]"
+_LIST_ITEM = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s,]+"""
 
 
 def normalise_tag(tag: str) -> str:
     return unicodedata.normalize("NFKC", tag).strip().lstrip("#").replace("İ", "i").casefold()
 
 
-def split_tags(written: pl.Expr) -> pl.Expr:
-    """Tags in one string are apart at spaces and commas, unless the string is a list as JSON or Python prints it."""
-    is_list = written.str.contains(r"""^\s*\[\s*(["'].*["']\s*)?\]\s*$""")
-    quoted = written.str.extract_all(r""""[^"]*"|'[^']*'""").list.eval(pl.element().str.slice(1).str.head(-1))
-    return pl.when(is_list).then(quoted).otherwise(written.str.extract_all(r"[^\s,]+"))
+def split_tags(written: pl.Series) -> pl.Series:
+    """Splits at spaces and commas, unless the string is a list as JSON, Python or PostgreSQL prints it."""
+    is_list = written.str.contains(r"(?s)^(\[.*\]|\{.*\})$").fill_null(False)
+    split = written.str.extract_all(r"[^\s,]+")
+    if not is_list.any():
+        return split
+    items = written.str.slice(1).str.head(-1).str.extract_all(_LIST_ITEM)
+    unquoted = (
+        pl.element()
+        .str.replace(r"""(?s)^"(.*)"$|^'(.*)'$""", "$1$2")
+        .map_batches(_unescaped, pl.String, is_elementwise=True)
+    )
+    return items.list.eval(unquoted).zip_with(is_list, split)
+
+
+def _unescaped(items: pl.Series) -> pl.Series:
+    def unescape(item: str) -> str:
+        try:
+            return msgspec.json.decode('"' + item.replace("\\'", "'") + '"', type=str)
+        except msgspec.DecodeError:
+            return item
+
+    return items.replace(
+        {item: unescape(item) for item in items.filter(items.str.contains("\\", literal=True)).unique()}
+    )
 
 
 def post_tags(given: pl.Series, text: pl.Series) -> pl.Series:

@@ -6,8 +6,8 @@ from kinflow_streams.clock import DAY, SECOND, now
 from kinflow_streams.errors import KinflowError
 
 _ISO_8601 = (
-    r"^(?<date>\d{4}-\d\d-\d\d)"
-    r"(?:[Tt ](?<minute>\d\d:\d\d)(?<second>:\d\d(?:\.\d{1,9})?)?)?"
+    r"^(?<year>\d{4})-?(?<month>\d\d)-?(?<day>\d\d)"
+    r"(?:[Tt ](?<hour>\d\d):?(?<minute>\d\d)(?::?(?<second>\d\d)(?:[.,](?<fraction>\d{1,9}))?)?)?"
     r" ?(?:[Zz]|UTC|(?<zone>[+-]\d\d(?::?\d\d)?))?$"
 )
 _FAR_FUTURE = 2.0**62
@@ -21,13 +21,8 @@ def parse_times(written: pl.Series) -> pl.Series:
     times = pl.select(pl.when(is_time).then(micros.round().clip(upper_bound=_FAR_FUTURE)).cast(pl.Int64)).to_series()
     if times.null_count() == written.null_count():
         return times
-    in_full = pl.format(
-        "{}T{}{}{}",
-        "date",
-        pl.col("minute").fill_null("00:00"),
-        pl.col("second").fill_null(":00"),
-        pl.col("zone").fill_null("+00"),
-    )
+    of_day = (pl.col(name).fill_null("00") for name in ("hour", "minute", "second", "fraction"))
+    in_full = pl.format("{}-{}-{}T{}:{}:{}.{}{}", "year", "month", "day", *of_day, pl.col("zone").fill_null("+00"))
     parsed = in_full.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False).dt.epoch("us")
     return times.fill_null(written.str.extract_groups(_ISO_8601).struct.unnest().select(parsed).to_series())
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
+
 from kinflow_streams.decoding.decoder import Decoded, decode
 from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.journal.records import FINISHED
@@ -27,6 +29,8 @@ class Backfill:
                 report.error = str(error)
             except OSError as error:
                 report.error = f"{error.strerror}. The process that holds the home must be able to read it."
+            except (Exception, pl.exceptions.PanicException) as error:  # one file must not stop a live pipeline
+                report.error = f"it could not be decoded ({type(error).__name__}: {error}). Check its columns' types."
 
     def _read(self, path: Path, report: FileReport) -> Iterator[tuple[Decoded | None, dict[str, int]]]:
         request, place = self._request, file_place(path)

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from kinflow_streams.chunk import Chunk
 from kinflow_streams.errors import UnreadableFileError
+from kinflow_streams.limits import MAX_RECORD_BYTES
 from kinflow_streams.sources.delimited import read_delimited
 from kinflow_streams.sources.json_lines import read_json_lines
 from kinflow_streams.sources.tables import read_parquet
@@ -62,6 +63,8 @@ def read_file(path: Path, place: str, after: int = 0) -> Iterator[tuple[Chunk, i
                 end = max(part["position"][-1] for part in (records, unparsed) if len(part))
                 yield replace(chunk, records=records.with_columns(place=pl.lit(place)), unparsed=unparsed), end
     except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
+        if "straddl" in str(error):
+            raise UnreadableFileError(f"a row is over the limit of {MAX_RECORD_BYTES:,} bytes. Shorten it.") from error
         raise UnreadableFileError(f"{str(error).splitlines()[0].rstrip('.')}. Check that it is whole.") from error
 
 

@@ -1,10 +1,9 @@
 """Kafka topics as a source. The journal's offsets say where to read; the consumer group's only follow."""
 
-import threading
 import time
 import zlib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from operator import attrgetter
 
@@ -15,6 +14,7 @@ from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import KafkaError, KafkaTimeoutError, OffsetOutOfRangeError
 
 from kinflow_streams import clock
+from kinflow_streams.background import in_background
 from kinflow_streams.chunk import Chunk
 from kinflow_streams.decoding.json_records import parse_json
 from kinflow_streams.errors import KafkaUnavailableError, OffsetGapError
@@ -23,6 +23,7 @@ from kinflow_streams.sources.kafka_options import KafkaOptions
 _WAIT_MS = 50
 _FILL_SECONDS = 1.0
 _REFRESH_SECONDS = 5.0
+_BACKLOG_RECORDS = 1000
 _MOST_RECORDS = 200_000
 _MOST_BYTES = 64 * 2**20
 
@@ -34,7 +35,9 @@ class KafkaTopics:
         self._options, self._share, self._shares = options, share, shares
         self._offsets = dict(offsets)
         self._assigned: dict[str, TopicPartition] = {}
-        try:
+        self._heard_at, self._gathered_at = time.monotonic(), 0.0
+        self.has_backlog = False
+        with self._reaching():
             self._consumer = KafkaConsumer(
                 **options.connection(),
                 group_id=options.group,
@@ -49,49 +52,43 @@ class KafkaTopics:
             )
             self._await_brokers()
             self._assign_new_partitions()
-        except KafkaError as error:
-            raise options.unavailable(error) from error
 
     def read(self) -> tuple[list[Chunk], dict[str, int]]:
         """What has arrived, more of it when there is a backlog, and the offsets that have moved."""
-        if time.monotonic() > self._refresh_at:
-            self._assign_new_partitions()
-        if not self._assigned:
-            time.sleep(_WAIT_MS / 1000)
-            return [], {}
+        with self._reaching():
+            if time.monotonic() > self._refresh_at:
+                self._assign_new_partitions()
+            polled = self._gather()
+            # The consumer's position also passes transaction markers and aborted records.
+            positions = {place: self._consumer.position(p, timeout_ms=0) for place, p in self._assigned.items()}
         by_type: dict[str | None, tuple[list[bytes], list[pl.DataFrame]]] = {}
-        count, size, deadline = 0, 0, time.monotonic() + _FILL_SECONDS
-        while polled := self._poll(_MOST_RECORDS - count):
-            for partition, records in polled.items():
-                messages, origins = by_type.setdefault(self._options.types.get(partition.topic), ([], []))
-                values = [record.value or b"" for record in records]
-                messages += values
-                origins.append(_origins(partition, records))
-                count, size = count + len(values), size + sum(map(len, values))
-            if count >= _MOST_RECORDS or size >= _MOST_BYTES or time.monotonic() > deadline or not self.has_backlog():
-                break
-        # The consumer's position also passes transaction markers and aborted records.
-        positions = {place: self._consumer.position(p, timeout_ms=0) for place, p in self._assigned.items()}
+        for partition, records in polled.items():
+            messages, origins = by_type.setdefault(self._options.types.get(partition.topic), ([], []))
+            messages += [record.value or b"" for record in records]
+            origins.append(_origins(partition, records))
+            positions[_place(partition)] = positions[_place(partition)] or records[-1].offset + 1
         moved = {place: at for place, at in positions.items() if at is not None and at != self._offsets.get(place)}
         self._offsets |= moved
         chunks = [replace(parse_json(m, pl.concat(o)), fixed_type=type_name) for type_name, (m, o) in by_type.items()]
         return chunks, moved
 
-    def has_backlog(self) -> bool:
-        """Whether the last fetches showed many records still to come."""
-        behind = (
-            (self._consumer.highwater(partition) or 0) - (self._consumer.position(partition, timeout_ms=0) or 0)
-            for partition in self._assigned.values()
-        )
-        return sum(max(0, lag) for lag in behind) > 1000
-
     def is_at_end(self) -> bool:
         """Asks the brokers."""
-        try:
-            ends = self._consumer.end_offsets(list(self._assigned.values())) if self._assigned else {}
-        except KafkaError as error:
-            raise self._options.unavailable(error) from error
+        with self._reaching():
+            ends = self._ends()
         return all(self._offsets.get(_place(partition), -1) >= end for partition, end in ends.items())
+
+    def outage(self) -> str | None:
+        """The consumer retries in silence, so after a quiet spell this asks whether the brokers are still there."""
+        if time.monotonic() < self._heard_at + self._options.timeout_seconds:
+            return None
+        try:
+            self._ends()
+        except KafkaError as error:
+            return str(self._options.unavailable(error))
+        finally:
+            self._heard_at = time.monotonic()
+        return None
 
     def show_progress(self, journaled: Mapping[str, int], wait: bool = False) -> None:
         """Tell the consumer group, for lag tools. Nothing depends on it, so a failure is no error."""
@@ -109,12 +106,44 @@ class KafkaTopics:
 
     def _await_brokers(self) -> None:
         # Given an `api_version`, kafka-python looks for brokers for ever, whatever timeout `bootstrap` is passed.
-        looking = threading.Thread(target=self._consumer.bootstrap, daemon=True)
-        looking.start()
-        looking.join(self._options.timeout_seconds)
-        if looking.is_alive():
+        try:
+            in_background(self._consumer.bootstrap).result(self._options.timeout_seconds)
+        except TimeoutError:
             self.close()
-            raise KafkaTimeoutError("no broker answered")
+            raise KafkaTimeoutError("no broker answered") from None
+
+    def _gather(self) -> dict[TopicPartition, list[ConsumerRecord]]:
+        """Light traffic waits for a short while, since each epoch costs a commit."""
+        gathered: dict[TopicPartition, list[ConsumerRecord]] = {}
+        count, size, deadline = 0, 0, time.monotonic() + _FILL_SECONDS
+        time.sleep(max(0.0, self._gathered_at + _WAIT_MS / 1000 - time.monotonic()))
+        self.has_backlog = False
+        while self._assigned and (polled := self._poll(_MOST_RECORDS - count)):
+            for partition, records in polled.items():
+                gathered.setdefault(partition, []).extend(records)
+                count, size = count + len(records), size + sum(map(attrgetter("serialized_value_size"), records))
+            # Only with records in hand: the high-water mark also counts those of open transactions.
+            self._heard_at, self.has_backlog = time.monotonic(), self._lag() > _BACKLOG_RECORDS
+            if count >= _MOST_RECORDS or size >= _MOST_BYTES or time.monotonic() > deadline or not self.has_backlog:
+                break
+        self._gathered_at = time.monotonic() if gathered or not self._assigned else 0.0
+        return gathered
+
+    def _lag(self) -> int:
+        consumer = self._consumer
+        ends = ((consumer.highwater(p), consumer.position(p, timeout_ms=0)) for p in self._assigned.values())
+        return sum(end - at for end, at in ends if end and at is not None and end > at)
+
+    def _ends(self) -> dict[TopicPartition, int]:
+        timeout_ms = self._options.timeout_seconds * 1000
+        return dict(self._consumer.end_offsets(list(self._assigned.values()), timeout_ms)) if self._assigned else {}
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except KafkaError as error:
+            raise self._options.unavailable(error) from error
 
     def _poll(self, most: int) -> dict[TopicPartition, list[ConsumerRecord]]:
         try:
@@ -122,8 +151,6 @@ class KafkaTopics:
         except OffsetOutOfRangeError as error:
             self._seek(dict(error.args[0]))
             return {}
-        except KafkaError as error:
-            raise self._options.unavailable(error) from error
 
     def _assign_new_partitions(self) -> None:
         self._refresh_at = time.monotonic() + _REFRESH_SECONDS

@@ -21,7 +21,7 @@ class Data:
         self.job, self.journal = job, journal
         snapshot = Snapshot.load(journal)
         self.graph, self.labels = snapshot.graph, snapshot.labels
-        self.has_links = self.graph.degrees.any(axis=1)
+        self.has_links = self.graph.degrees.sum(axis=1) > 0
 
     @cached_property
     def corpus(self) -> Corpus:

@@ -116,7 +116,7 @@ class _Experiment:
             return [self._figures(by_step[step - 1], ["gender_auc"])[0] for step in steps]
 
         fourth = [[str(alpha), *aucs(Propagation.constant(alpha, max(_STEPS)), _STEPS)] for alpha in _ALPHAS]
-        strategies = {
+        strategies: dict[str, Propagation | Gamma] = {
             "beta 0.8": Propagation.beta(0.8, max(_STRATEGY_STEPS)),
             "gamma 0.9": Gamma(0.9, max(_STRATEGY_STEPS)),
         }

@@ -82,7 +82,7 @@ def graph_inputs(users: UserFacts, sums: Sequence[Floats]) -> tuple[Floats, Mask
         *(_shrunk_mean(friends, 2), np.log1p(friends[:, _COUNTS]), *_company(friends, degree)),
         *(_shrunk_mean(theirs, 0.5), theirs[:, _TARGETS.stop :] / degree),
     ]
-    return np.hstack(columns, dtype=np.float32), (nearby[:, :, _COUNTS] > 0).any(axis=(1, 2))
+    return np.hstack(columns, dtype=np.float32), nearby[:, :, _COUNTS].sum(axis=(1, 2)) > 0
 
 
 def _degree_scale(degrees: Ints, direction: Direction) -> Floats:

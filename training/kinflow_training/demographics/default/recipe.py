@@ -63,7 +63,7 @@ def fit_default(data: Data, labels: Ints) -> FittedDefault:
         )
         text_model = text.fit(targets, labels[users])
     head, held_out = _fit_head(data, blocks, labels[users])
-    model = StreamedModel("", head, learned, signals, text_model and text_model.score(data.corpus))
+    model = StreamedModel("", head, learned, signals, text_model.score(data.corpus) if text_model else None)
     metrics = {"labelled_users": len(users), **measure(held_out * learned, labels[users], data.job.max_p_minor)}
     return FittedDefault(data, labels, model, text_model, metrics)
 

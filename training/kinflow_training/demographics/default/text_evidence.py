@@ -41,9 +41,8 @@ class TextModel:
     def inputs(self, terms: sparse.csr_array) -> Floats:
         """Zeros for a user with no known term."""
         distinct = np.diff(terms.indptr)[:, None]
-        return np.hstack(
-            [np.log1p(distinct), np.ones_like(distinct), terms @ self.weights - self.offset], dtype=np.float32
-        ) * (distinct > 0)
+        inputs = np.hstack([np.log1p(distinct), np.ones_like(distinct), terms @ self.weights - self.offset])
+        return np.where(distinct > 0, inputs, 0).astype(np.float32)
 
     def score(self, corpus: Corpus) -> Table:
         """The inputs of everyone with a known term."""

@@ -67,7 +67,7 @@ def network_logits(job: Job, dense: Floats | None, words: pl.Series | None, labe
     with torch.no_grad():
         batches = (inputs(rows) for rows in np.array_split(np.arange(len(labels)), len(labels) // 512 + 1))
         logits = [network(**{name: torch.from_numpy(x) for name, x in some.items()})[0].numpy() for some in batches]
-    return np.vstack(logits) + sampling_offset(course, labels[users])
+    return np.asarray(np.vstack(logits) + sampling_offset(course, labels[users]))
 
 
 def _padded(words: pl.Series) -> Ints:

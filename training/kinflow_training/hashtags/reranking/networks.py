@@ -35,8 +35,8 @@ def fit_ranker(cases: Sequence[tuple[Floats, int]], rng: np.random.Generator) ->
 
     _descend(network, losses(), len(batches), weight_decay=0.02)
     with torch.no_grad():  # the first layer takes over the standardising
-        first.weight /= spread
-        first.bias -= first.weight @ mean
+        first.weight.div_(spread)
+        first.bias.sub_(first.weight @ mean)
     return _layers(network)
 
 

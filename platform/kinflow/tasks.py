@@ -1,0 +1,19 @@
+"""Background work as Ray tasks."""
+
+from collections.abc import Callable
+from typing import Any
+
+import ray
+
+from kinflow_features.sharding.hosts import Pending
+from kinflow_training.job import yield_to_ingestion
+
+
+def start_task(work: Callable[..., Any], *args: Any) -> Pending:
+    """In a process of its own, at a low priority. The process ends with the work, which gives its memory back."""
+    return ray.remote(num_cpus=0, max_calls=1, max_retries=0)(_run).remote(work, args)
+
+
+def _run(work: Any, args: Any) -> Any:
+    yield_to_ingestion()
+    return work(*args)
