@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/kinflow demo $(ARGS)
 
 test: install redis
-	PATH="$$PATH:$(REDIS_ENV)/bin" $(BIN)/pytest $(ARGS)
+	PATH="$$PATH:$(REDIS_ENV)/bin" $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

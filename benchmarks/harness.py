@@ -55,15 +55,15 @@ def memory_of(process):
 
 
 def run_measured(*command):
-    """Seconds, and the peak resident MB of its largest process."""
+    """Seconds, and the peak MB of all its processes together."""
     started, peak = time.monotonic(), 0
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     waiter = threading.Thread(target=process.wait)
     waiter.start()
     while waiter.is_alive():
         with suppress(psutil.Error):
-            peak = max(peak, *(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
-        waiter.join(0.5)
+            peak = max(peak, memory_of(process)[1])
+        waiter.join(2)
     if process.returncode:
         sys.exit(f"{command} exited with {process.returncode}")
-    return time.monotonic() - started, peak / 2**20
+    return time.monotonic() - started, peak

@@ -25,14 +25,13 @@ from kinflow_streams.simulator.outputs import write_file
 from kinflow_streams.simulator.simulation import Scenario, Simulation
 
 TOPICS = [f"events-{n}" for n in range(6)]  # the test cluster keeps only about 5 MB in each of a topic's 4 partitions
+NO_JOBS = json.dumps(dict.fromkeys(["every_hours", "text_every_hours", "paradox_every_hours"], 0))
 
 
 class Bench:
     def __init__(self, folder, scenario):
         self.home, self.scenario = folder / "home", scenario
-        os.environ.update(
-            KINFLOW_HOME=str(self.home), KINFLOW_KAFKA__API_VERSION="2.3", KINFLOW_TRAINING__EVERY_HOURS="0"
-        )
+        os.environ.update(KINFLOW_HOME=str(self.home), KINFLOW_KAFKA__API_VERSION="2.3", KINFLOW_TRAINING=NO_JOBS)
         simulation = Simulation.of_last_week(scenario)
         self.history = folder / "history.parquet"
         write_file(simulation.history(), self.history)
@@ -55,13 +54,13 @@ class Bench:
     def backfill(self):
         seconds, peak = run_measured(KINFLOW, "ingest", self.history)
         report("Backfill from Parquet until readable", seconds, "s")
-        report("  peak memory of the largest process", peak, "MB")
+        report("  peak memory of all its processes", peak, "MB")
         self.feast = FeatureStore(repo_path=str(self.home / "feast"))
 
     def train(self):
         seconds, peak = run_measured(KINFLOW, "train", "demographics")
         report("Train, promote and publish the demographic model", seconds, "s")
-        report("  peak memory of the largest process", peak, "MB")
+        report("  peak memory of all its processes", peak, "MB")
 
     def stream(self):
         started = time.monotonic()

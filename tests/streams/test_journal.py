@@ -11,18 +11,13 @@ from kinflow_streams.errors import DamagedJournalError, KinflowError, WriterRepl
 from kinflow_streams.events import SCHEMA, column_keys
 from kinflow_streams.journal.compaction import write_snapshot
 from kinflow_streams.journal.journal import Journal
-from kinflow_streams.journal.parts import read_file, read_parts, write_part
+from kinflow_streams.journal.parts import read_file, read_parts
 from support.histories import batched_histories
-from support.local import LocalPipeline, decode_messages
+from support.journals import append
+from support.local import LocalPipeline
 from support.naive import assert_serves
 
 FOLLOW = {"type": "follow", "follower": "a", "followee": "b", "ts": 1}
-
-
-def append(journal, messages, positions=None):
-    events, dead_letters, tally = decode_messages(messages, journal.header.seed)
-    parts = [[write_part(journal.segments, table)] if len(table) else [] for table in (events, dead_letters)]
-    journal.commit(*parts, positions or {}, tally.events)
 
 
 def compact(journal):

@@ -62,8 +62,8 @@ class DemographicsFeed(ScoreFeed):
         shares, is_declared = one_hot(users.labels), known(users.labels)
         has_row = is_declared.any(axis=1)
         if self.model and len(rows):
-            has_row |= users.degrees.any(axis=1) | self._network.activity.has_any(rows)
             inferred = self.model.predict(users, sums)
+            has_row |= inferred.any(axis=1) | users.degrees.any(axis=1) | self._network.activity.has_any(rows)
             for label, columns in enumerate(SHARES):
                 shares[:, columns] += inferred[:, columns] * ~is_declared[:, [label]]
         declared = self._network.users.declared[rows]

@@ -35,14 +35,17 @@ class Corpus:
         self.users = np.unique(np.concatenate([np.zeros(0, np.int64), *(part["user"] for part in self._parts())]))
 
     def term_counts(self, users: Keys | None = None) -> Iterator[pl.DataFrame]:
-        """`user`, `term` and `count`, for some of the users at a time. A term is a word, two in a row, or a tag."""
+        """`user`, `term` and the `count` of their texts that have it, for some of the users at a time.
+
+        A term is a word, two in a row, or a tag. Repeats within a text tell of its subject, not of its author.
+        """
         for texts in self._parts(users):
             words = self._words(texts)
             word, text = words["term"].to_numpy(), words["text"].to_numpy()
-            pairs = pl.DataFrame({"user": words["user"][1:], "term": combine(word[:-1], word[1:])})
+            pairs = words[1:].with_columns(term=combine(word[:-1], word[1:])).filter(text[:-1] == text[1:])
             tags = texts.select("user", "tags").explode("tags").drop_nulls()
             tags = tags.select("user", term=column_keys("#" + tags["tags"], self._seed))
-            terms = pl.concat([words.drop("text"), pairs.filter(text[:-1] == text[1:]), tags])
+            terms = pl.concat([words.unique().drop("text"), pairs.unique().drop("text"), tags])
             yield terms.group_by("user", "term").len("count")
 
     def latest_words(self, most: int) -> pl.DataFrame:
