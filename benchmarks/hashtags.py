@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import KINFLOW, redis_server, report, run_measured
 
+from harness import KINFLOW, redis_server, report, run_measured
 from kinflow.queries import Queries
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.simulator.outputs import write_file
@@ -23,6 +23,7 @@ from kinflow_training.hashtags.vectors import MIN_POSTS, TagVectors
 
 DIMENSIONS = 64
 QUERIES = 2000
+EVENTS = 10_700_000  # enough that their posts use 8.9M tags
 
 
 def through_the_command(name, *command):
@@ -67,7 +68,7 @@ def against_gensim(training, queries, patience):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1, help="1 is 1.7M posts")
+    parser.add_argument("--scale", type=float, default=1, help="1 is the paper's size")
     parser.add_argument("--store", choices=["redis", "sqlite"], default="sqlite")
     parser.add_argument("--patience", type=float, default=3, help="gensim's time limit, in multiples of ours")
     args = parser.parse_args()
@@ -76,7 +77,7 @@ def main():
         os.environ["KINFLOW_HOME"] = str(home := folder / "home")
         if args.store == "redis":
             os.environ["KINFLOW_REDIS"] = f"redis://127.0.0.1:{stack.enter_context(redis_server(folder))}"
-        scenario = Scenario(users=45_000, events=int(args.scale * 1_700_000 / 0.19), tags=int(args.scale * 275_000))
+        scenario = Scenario(users=45_000, events=int(args.scale * EVENTS), tags=int(args.scale * 275_000))
         posts = (table.filter(type="post").drop("text") for table in Simulation.of_last_week(scenario).traffic())
         write_file(posts, folder / "posts.parquet")
         through_the_command("Ingest until readable", "ingest", folder / "posts.parquet")

@@ -1,9 +1,11 @@
 """Runs a training loop on Ray Train's workers, and carries its arrays through checkpoints."""
 
+import signal
 import tempfile
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from safetensors.numpy import load_file, save_file
 
 from kinflow_streams.arrays import Array
 from kinflow_streams.errors import KinflowError
+from kinflow_streams.memory import release_memory
 from kinflow_training.job import Job, yield_to_ingestion
 
 State = dict[str, Array]
@@ -46,7 +49,21 @@ def run_on_workers(job: Job, loop: Callable[[], None], can_use_gpu: bool = False
             checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
         ),
     )
-    return _load(trainer.fit().checkpoint)
+    with _keeping_sigint_handler():
+        state = _load(trainer.fit().checkpoint)
+    release_memory()
+    return state
+
+
+@contextmanager
+def _keeping_sigint_handler() -> Iterator[None]:
+    """Ray Train leaves one behind that keeps its controller's process, and so PyTorch, in memory."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    finally:
+        if signal.getsignal(signal.SIGINT) is not handler:
+            signal.signal(signal.SIGINT, handler)
 
 
 class Checkpoints:

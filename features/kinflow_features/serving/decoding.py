@@ -29,7 +29,8 @@ def _contents(message: bytes) -> Iterator[bytes]:
     """Of each length-delimited field."""
     at = 0
     while at < len(message):
-        length, at = _varint(message, _varint(message, at)[1])
+        at += 1 if message[at] < 128 else 2  # the field's tag
+        length, at = (message[at], at + 1) if message[at] < 128 else _varint(message, at)
         yield message[at : at + length]
         at += length
 
@@ -40,6 +41,8 @@ def _packed(message: bytes) -> bytes:
 
 def _counts(message: bytes) -> list[int]:
     data, at, counts = _packed(message), 0, []
+    if data.isascii():  # each fits in one byte
+        return list(data)
     while at < len(data):
         count, at = _varint(data, at)
         counts.append(count)

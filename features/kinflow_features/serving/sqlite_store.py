@@ -80,6 +80,7 @@ class SqliteStore:
         self._database.close()
         address = f"{self._path.absolute().as_uri()}?mode={'rwc' if self._is_writer else 'rw'}"
         self._database = sqlite3.connect(address, timeout=30, check_same_thread=False, uri=True)
+        self._database.execute(f"PRAGMA mmap_size = {0 if self._is_writer else 2**31}")
         if self._is_writer:
             for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON", "cache_size = -131072"):
                 self._database.execute(f"PRAGMA {pragma}")

@@ -9,11 +9,11 @@ import pyarrow.parquet as pq
 
 from kinflow_features.sharding.shard import Shard
 
-_TAGS_AT_ONCE = 4096
+_PAIRS_AT_ONCE = 1_000_000
 
 
 def write_pairs(shard: Shard, folder: Path) -> None:
-    """`tags-*.parquet` has each tag in use, and `pairs-*.parquet` each ordered pair of keys with its shared posts."""
+    """`tags-*.parquet` has each tag in use, and `pairs-*.parquet` each pair of keys once, with its shared posts."""
     hashtags, name = shard.network.hashtags, uuid.uuid4().hex
     rows = hashtags.owned()
     rows = rows[hashtags.posts[rows] > 0]
@@ -22,6 +22,8 @@ def write_pairs(shard: Shard, folder: Path) -> None:
     pq.write_table(pa.table(tags), folder / f"tags-{name}.parquet")
     schema = pa.schema({"tag": pa.int64(), "other": pa.int64(), "posts": pa.int32()})
     with pq.ParquetWriter(folder / f"pairs-{name}.parquet", schema) as writer:
-        for some in np.array_split(rows, len(rows) // _TAGS_AT_ONCE + 1):
+        ends = np.cumsum(hashtags.pairs.sizes(rows))
+        for some in np.split(rows, np.flatnonzero(np.diff(ends // _PAIRS_AT_ONCE)) + 1):
             tag, other, posts = hashtags.pairs.items(some)
-            writer.write_table(pa.table([hashtags.names.keys[tag], hashtags.names.keys[other], posts], schema=schema))
+            pairs = pa.table([hashtags.names.keys[tag], hashtags.names.keys[other], posts], schema=schema)
+            writer.write_table(pairs.filter(hashtags.names.keys[tag] < hashtags.names.keys[other]))

@@ -3,12 +3,14 @@
 import logging
 import time
 from collections import deque
+from collections.abc import Callable
 
 from kinflow.pipeline.reader import Reader, Reading
 from kinflow_features.sharding.cluster import Cluster
 from kinflow_features.sharding.hosts import Hosts, Pending
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.parts import group_parts
+from kinflow_streams.memory import release_memory
 from kinflow_streams.sources.file_request import FileRequest
 from kinflow_streams.sources.kafka_options import KafkaOptions
 
@@ -46,6 +48,11 @@ class Intake:
         while ahead:
             self._cluster.apply([ahead.popleft()], [0])
         self._tell_readers("forget", self._cluster.each("erased")[0])
+
+    def release_memory(self) -> None:
+        self._tell_readers(release_memory)
+        self._cluster.each(release_memory)
+        release_memory()
 
     def start_files(self, request: FileRequest) -> None:
         self._hosts.call(self._readers[0], "start_files", request, self._journal.progress.positions)
@@ -97,5 +104,5 @@ class Intake:
         busy = self._readers if self._has_topics else self._readers[: self._has_files]
         return [self._hosts.scatter(reader, 1 + self._cluster.size, "read", self._watch_for_end) for reader in busy]
 
-    def _tell_readers(self, method: str, *args: object) -> list[Pending]:
+    def _tell_readers(self, method: str | Callable[..., None], *args: object) -> list[Pending]:
         return [self._hosts.call(reader, method, *args) for reader in self._readers]

@@ -62,6 +62,7 @@ class Pipeline:
         self._cluster.use(promoted_models(self._registry))
         if is_published:
             self._cluster.each("assume_published")
+        self._intake.release_memory()
 
         found = marker or Marker(header.id, "", self._clock)
         self._publisher = Publisher(self._cluster, self._store, header.seed, found, is_stale=not is_published)

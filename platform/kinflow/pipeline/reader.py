@@ -22,7 +22,7 @@ from kinflow_streams.sources.file_request import FileReport, FileRequest
 from kinflow_streams.sources.kafka_options import KafkaOptions
 from kinflow_streams.sources.kafka_topics import KafkaTopics
 
-_FILE_RECORDS_AT_ONCE = 200_000
+_FILE_RECORDS_AT_ONCE = 100_000
 
 
 @dataclass

@@ -39,6 +39,7 @@ class Requests:
                         self._intake.start_files(files)
                     case WritePairs(folder):
                         self._cluster.each(write_pairs, Path(folder))
+                        self._intake.release_memory()
                         self._inbox.answer(path)
                     case Promote(model, version):
                         models = promoted_models(self._registry, {model: version})  # one that cannot load is refused
@@ -52,6 +53,7 @@ class Requests:
         for reading in readings:
             if self._ingesting and reading.finished_files is not None:
                 self._scores.settle()
+                self._intake.release_memory()
                 result = Ingested(reading.finished_files, self._undated_losers() - self._losers_before)
                 self._publishing[self._ingesting], self._ingesting = (self._publisher.barrier(), result), None
         for path, (written, outcome) in list(self._publishing.items()):

@@ -14,7 +14,7 @@ from kinflow_streams.journal.journal import Part
 from kinflow_streams.journal.records import Segment
 
 BATCH_ROWS = 500_000
-_BATCH_BYTES = 128 * 2**20
+_BATCH_BYTES = 16 * 2**20
 
 
 def write_part(folder: Path, rows: pl.DataFrame) -> Segment:

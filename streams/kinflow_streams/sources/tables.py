@@ -13,7 +13,7 @@ from kinflow_streams.decoding.tags import split_tags
 from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.events import DEAD_LETTER_SCHEMA, compact_json
 
-_ROWS_AT_ONCE = 250_000
+_ROWS_AT_ONCE = 100_000
 _VALUE_FIELDS = ("ts", "gender", "age", "birth_year", "likes", "comments", "count")
 _MISSING = ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"]
 _ROUNDED_ID = "an id looks like 1.2E+17, so a spreadsheet has rounded it: export ids as text"

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save_file
 
 from kinflow_streams.arrays import Floats, Ints, Keys
 from kinflow_streams.key_index import KeyIndex
+from kinflow_streams.memory import release_memory
 from kinflow_training.hashtags.skip_gram import PASSES, SkipGram
 from kinflow_training.job import Job
 from kinflow_training.ray_train import Checkpoints, run_on_workers, summed
@@ -44,6 +45,9 @@ def _share_of_pairs(folder: Path, keys: Keys, rank: int, workers: int) -> Ints:
     kept = [np.zeros((3, 0), np.int32)]
     for batch in (b for path in sorted(folder.glob("pairs-*")) for b in pq.ParquetFile(path).iter_batches(2**20)):
         first, second = index.find(batch["tag"].to_numpy()), index.find(batch["other"].to_numpy())
-        is_mine = (first >= 0) & (first < second) & ((first + second) % workers == rank)
+        is_mine = (first >= 0) & (second >= 0) & ((first + second) % workers == rank)
         kept.append(np.stack([first, second, batch["posts"].to_numpy()])[:, is_mine])
-    return np.hstack(kept)
+    pairs = np.hstack(kept)
+    kept.clear()
+    release_memory()
+    return pairs

@@ -1,6 +1,6 @@
 """Suggests tags for a post, from the online store and the promoted model's files alone."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Literal
 
@@ -36,34 +36,24 @@ class Recommender:
             raise KinflowError(f"A query has {len(tags):,} tags. The limit is {MAX_TAGS:,}.")
         given, prefix = [tag for tag in dict.fromkeys(map(normalise_tag, tags)) if tag], normalise_tag(prefix)
         model = None if method == "co-occurrence" else self._promoted.model()
+        checked: Container[str] = ()
         if method == "mean-vector" or (model and model.recipe != "default"):
             scores = self._by_mean_vector(given, top, prefix)
         else:
-            scores = self._by_chance(given, model, self._live.tags_of(user) if user else {}, prefix)
+            own, rising = self._live.tags_of(user) if user else {}, self._live.chart(TRENDING)
+            if given and model and model.reranker:
+                extra = [*islice((tag for tag in rising if tag.startswith(prefix)), _TRENDING_CANDIDATES), *own]
+                extra += completions(model.vectors, prefix, _COMPLETIONS) if prefix else []
+                checked = scores = model.reranker.scores(given, self._live, extra, prefix)
+            else:
+                scores = co_occurrence_scores(self._live.related(given))
+            scores = _as_chances(scores, given, rising, own)
+        unwanted = set(given)
         ranked = chain(
             sorted(scores.items(), key=lambda item: (-item[1], item[0])), self._fillers(model, prefix, top, scores)
         )
-        unwanted = set(given)
-        return self._live.first_allowed(
-            (item for item in ranked if item[0] not in unwanted and item[0].startswith(prefix)), top
-        )
-
-    def _by_chance(
-        self, given: list[str], model: TagModel | None, own: Mapping[str, int], prefix: str
-    ) -> dict[str, float]:
-        rising = self._live.chart(TRENDING)
-        if given and model and model.reranker:
-            extra = [*islice((tag for tag in rising if tag.startswith(prefix)), _TRENDING_CANDIDATES), *own]
-            extra += completions(model.vectors, prefix, _COMPLETIONS) if prefix else []
-            scores = model.reranker.scores(given, self._live, extra, prefix)
-        else:
-            scores = co_occurrence_scores(self._live.related(given))
-        scores = {tag: score * rising.get(tag, 1) ** _RISE_POWER for tag, score in scores.items() if tag not in given}
-        # The user's own habits take a share of the chance, which grows with the number of their posts.
-        total, uses = sum(scores.values()), sum(own.values())
-        weight = _OWN_WEIGHT * uses / (uses + _OWN_CAUTION)
-        scores = {tag: (1 - weight) * score / total for tag, score in scores.items() if score}
-        return scores | {tag: scores.get(tag, 0) + weight * posts / uses for tag, posts in own.items()}
+        wanted = (item for item in ranked if item[0] not in unwanted and item[0].startswith(prefix))
+        return self._live.first_allowed(wanted, top, checked)
 
     def _by_mean_vector(self, given: list[str], top: int, prefix: str) -> dict[str, float]:
         vectors = self._promoted.vectors()
@@ -79,3 +69,14 @@ class Recommender:
         for tag in dict.fromkeys(chain(self._live.chart(POPULAR), older, self._live.chart(TRENDING))):
             if tag not in scored:
                 yield tag, 0.0
+
+
+def _as_chances(
+    scores: Mapping[str, float], given: Sequence[str], rising: Mapping[str, float], own: Mapping[str, int]
+) -> dict[str, float]:
+    """Rising tags gain, and the user's own habits take a share that grows with the number of their posts."""
+    scores = {tag: score * rising.get(tag, 1) ** _RISE_POWER for tag, score in scores.items() if tag not in given}
+    total, uses = sum(scores.values()), sum(own.values())
+    weight = _OWN_WEIGHT * uses / (uses + _OWN_CAUTION)
+    chances = {tag: (1 - weight) * score / total for tag, score in scores.items() if score}
+    return chances | {tag: chances.get(tag, 0) + weight * posts / uses for tag, posts in own.items()}

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from kinflow_streams.arrays import Array, Floats, Ints, kernel, vectorised_kernel
+from kinflow_streams.memory import release_memory
 from kinflow_training.hashtags.tag_sets import TagSets
 
 PASSES = 30
@@ -19,11 +20,11 @@ def random_vectors(tags: int, dimensions: int, seed: int) -> Floats:
 
 def pair_vectors(sets: TagSets, dimensions: int, seed: int) -> Floats:
     """Trained in this process, for evaluation and for the reranker's folds."""
-    pairs = [np.zeros((3, 0), np.int32)]
-    for first, block in sets.co_occurrence():
-        upper = sparse.triu(block, first + 1)
-        pairs.append(np.stack([upper.row + first, upper.col, upper.data], dtype=np.int32))
-    skip_gram, vectors = SkipGram(np.hstack(pairs), sets.posts), random_vectors(len(sets.tags), dimensions, seed)
+    uppers = ((first, sparse.triu(block, first + 1)) for first, block in sets.co_occurrence())
+    blocks = (np.stack([upper.row + first, upper.col, upper.data], dtype=np.int32) for first, upper in uppers)
+    skip_gram = SkipGram(np.hstack([np.zeros((3, 0), np.int32), *blocks]), sets.posts)
+    release_memory()
+    vectors = random_vectors(len(sets.tags), dimensions, seed)
     for done in range(PASSES):
         skip_gram.update(vectors, done, np.random.default_rng([seed, done]))
     return vectors

@@ -84,8 +84,13 @@ def _topic_basis(terms: sparse.csr_array) -> tuple[Floats, Floats]:
     """
     gram = (terms @ terms.T).toarray()
     gram += gram.mean() - gram.mean(axis=0) - gram.mean(axis=1)[:, None]
+    # Users who wrote little count for less, and a user's likeness to themselves, which is mostly noise, not at all.
+    trust = np.diff(terms.indptr).astype(np.float32)[:, None] ** 0.25
     count = min(2 * _TOPICS, len(gram))
-    variances, rows = linalg.eigh(gram, subset_by_index=[len(gram) - count, len(gram) - 1])
-    fade = (1 + (np.arange(count)[::-1] / _TOPICS) ** 4) ** -0.5 * (variances > 1e-4)
-    basis = (terms.T @ (rows * fade / np.sqrt(np.maximum(variances, 1e-4)))).astype(np.float32)
+    likeness = (gram - np.diag(gram.diagonal())) * trust * trust.T
+    mixes = linalg.eigh(likeness, subset_by_index=[len(gram) - count, len(gram) - 1])[1] * trust
+    mixes -= mixes.mean(axis=0)
+    sizes = np.einsum("ij,ij->j", mixes, gram @ mixes)
+    fade = (1 + (np.arange(count)[::-1] / _TOPICS) ** 4) ** -0.5 * (sizes > 1e-4)
+    basis = (terms.T @ (mixes * fade / np.sqrt(np.maximum(sizes, 1e-4)))).astype(np.float32)
     return basis, (terms @ basis).mean(axis=0)

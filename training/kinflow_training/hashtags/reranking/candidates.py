@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from kinflow_streams.arrays import Floats, Ints
+from kinflow_streams.arrays import Floats, Ints, vectorised_kernel
 from kinflow_training.hashtags.reranking.past_posts import PastPosts
 from kinflow_training.hashtags.reranking.spelling import shared_letters, spelt_alike
 from kinflow_training.hashtags.statistics import Related, Statistics, co_occurrence_scores, share
@@ -28,10 +28,10 @@ class Candidates:
         """`given` holds 1 to `MOST_GIVEN` tags. The candidates include `extra`, and all start with `prefix`."""
         vectors, related, known = self.vectors, statistics.related(given), self.vectors.known_rows(given)
         vote_rows, voted, votes = self.past.votes(known)
-        totals = np.ones(len(votes), np.float32) @ votes + 1e-6
-        rows = [voted[1:][best(votes[1:, :4] @ (1 / totals[:4]), _FROM_POSTS)], vectors.by_use[:_FROM_POPULAR]]
+        totals = _column_sums(votes) + 1e-6
+        rows = [voted[1:][best(_products(votes[1:], 1 / totals[:4]), _FROM_POSTS)], vectors.by_use[:_FROM_POPULAR]]
         if len(known):
-            nearness = self._searched @ vectors.directions[known].sum(axis=0)
+            nearness = _products(self._searched, vectors.directions[known].sum(axis=0))
             rows.append(vectors.by_use[best(nearness, _FROM_VECTORS + len(known))])
         paired = co_occurrence_scores(related)
         names = nlargest(_FROM_PAIRS + len(given), paired, key=paired.__getitem__)
@@ -70,3 +70,24 @@ def _pair_features(related: Sequence[Related], names: Sequence[str], posts: Ints
         [forward.sum(axis=0), forward.max(axis=0), backward.sum(axis=0), (forward * backward).sum(axis=0) ** 0.5]
     )
     return np.column_stack([np.log(sums.T + 1e-3), (shared > 0).mean(axis=0)])
+
+
+# BLAS would wake its threads for these, which is slower and far less steady.
+@vectorised_kernel
+def _products(rows: Floats, vector: Floats) -> Floats:
+    products = np.empty(len(rows), np.float32)
+    for n in range(len(rows)):
+        total = np.float32(0)
+        for i in range(len(vector)):
+            total += rows[n, i] * vector[i]
+        products[n] = total
+    return products
+
+
+@vectorised_kernel
+def _column_sums(rows: Floats) -> Floats:
+    sums = np.zeros(rows.shape[1], np.float32)
+    for n in range(len(rows)):
+        for i in range(len(sums)):
+            sums[i] += rows[n, i]
+    return sums

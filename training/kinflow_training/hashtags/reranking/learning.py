@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from kinflow_streams.arrays import Floats
+from kinflow_streams.memory import release_memory
 from kinflow_training.hashtags.past_statistics import PastStatistics
 from kinflow_training.hashtags.reranking.candidates import MOST_GIVEN, Candidates
 from kinflow_training.hashtags.reranking.networks import fit_ranker, fit_set_network
@@ -23,6 +24,7 @@ _FORGOTTEN = 0.03  # of tags, kept from each fold's model so that the ranker lea
 
 def fit_reranker(sets: TagSets, vectors: TagVectors, seed: int) -> Reranker | None:
     """None if there is too little to learn from."""
+    release_memory()
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
@@ -49,6 +51,8 @@ def _cases(sets: TagSets, dimensions: int, rng: np.random.Generator) -> Iterator
             continue
         vectors = TagVectors(known.tags, known.keys, known.posts, pair_vectors(known, dimensions, n))
         candidates, statistics = Candidates(vectors, PastPosts.of(known.matrix)), PastStatistics(past)
+        del past, known
+        release_memory()
         for post in rng.permutation(folds[n]):
             tags = [sets.tags[tag] for tag in rng.permutation(sets.of(post)) if is_usable[tag]][:MOST_GIVEN]
             for hidden in tags[:2] if len(tags) > 1 else ():
