@@ -49,6 +49,7 @@ def run_on_workers(job: Job, loop: Callable[[], None], can_use_gpu: bool = False
             checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
         ),
     )
+    release_memory()
     with _keeping_sigint_handler():
         state = _load(trainer.fit().checkpoint)
     release_memory()

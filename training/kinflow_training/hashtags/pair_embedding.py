@@ -1,5 +1,6 @@
 """Trains hashtag-pair embeddings with Ray Train, from the pair counts that the shards wrote out."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -17,10 +18,11 @@ from kinflow_training.job import Job
 from kinflow_training.ray_train import Checkpoints, run_on_workers, summed
 
 
-def train_pair_vectors(job: Job, tags: pl.DataFrame, start: Floats, is_warm: bool) -> Floats:
-    """A vector for each row of `tags`, which has `key` and `posts`."""
-    inputs = job.folder / "start.safetensors"
+def train_pair_vectors(job: Job, tags: pl.DataFrame, starting: Callable[[], tuple[Floats, bool]]) -> Floats:
+    """A vector for each row of `tags`, which has `key` and `posts`. `starting` also says if its vectors are warm."""
+    inputs, (start, is_warm) = job.folder / "start.safetensors", starting()
     save_file({"keys": tags["key"].to_numpy(), "posts": tags["posts"].to_numpy(), "vectors": start}, inputs)
+    del start
     return run_on_workers(job, partial(_loop, job, inputs, is_warm))["vectors"]
 
 

@@ -1,5 +1,6 @@
 """The promoted hashtag model, loaded again when another is promoted."""
 
+import time
 from functools import cached_property
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from kinflow_streams.errors import KinflowError
 from kinflow_training.hashtags.reranking.reranker import Reranker
 from kinflow_training.hashtags.vectors import TagVectors
 from kinflow_training.registry import HASHTAGS, Registry
+
+_CHECK_SECONDS = 0.5
 
 
 class TagModel:
@@ -22,9 +25,12 @@ class Promoted:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._model: TagModel | None = None
+        self._check_at = 0.0
 
     def model(self) -> TagModel | None:
-        folder = self._registry.promoted(HASHTAGS)
+        if self._model and time.monotonic() < self._check_at:
+            return self._model
+        folder, self._check_at = self._registry.promoted(HASHTAGS), time.monotonic() + _CHECK_SECONDS
         if folder and (not self._model or self._model.folder != folder):
             self._model = TagModel(folder, self._registry.card(HASHTAGS, folder.name).recipe)
         return self._model

@@ -1,7 +1,12 @@
 """The hashtag training job."""
 
+from functools import partial
+from pathlib import Path
+
 import polars as pl
 
+from kinflow_features.structures.table import Table
+from kinflow_streams.arrays import Floats, Keys
 from kinflow_streams.journal.journal import Journal
 from kinflow_training.alignment import aligned
 from kinflow_training.hashtags.pair_embedding import train_pair_vectors
@@ -31,19 +36,28 @@ def _train_vectors(job: Job, journal: Journal) -> TagVectors:
         raise TooLittleDataError(
             f"It needs two tags with {MIN_POSTS} posts each, and has {len(counts)}. Ingest more posts."
         )
-    tags, keys = counts["tag"].to_list(), counts["key"].to_numpy()
-    start, is_warm = random_vectors(len(tags), job.dimensions, job.seed), False
-    registry = Registry(job.registry)
+    keys, registry = counts["key"].to_numpy(), Registry(job.registry)
     last = registry.promoted(HASHTAGS)
-    previous = TagVectors.load(last).table() if last else None
     is_same_method = last and (registry.card(HASHTAGS, last.name).recipe == "bag") == (job.recipe == "bag")
-    if previous and is_same_method and previous.values.shape[1] == job.dimensions:
-        is_old = previous.has(keys)
-        start[is_old], is_warm = previous.get(keys[is_old]), bool(is_old.mean() > 0.5)
+    starting = partial(_start, keys, last if is_same_method else None, job)
     if job.recipe == "bag":
         from kinflow_training.hashtags.bag import word2vec_vectors
 
-        trained = word2vec_vectors(TagSets.load(journal).on_tags(tags, keys), start, job.seed)
+        trained = word2vec_vectors(
+            TagSets.load(journal).on_tags(counts["tag"].to_list(), keys), starting()[0], job.seed
+        )
     else:
-        trained = train_pair_vectors(job, counts, start, is_warm)
-    return TagVectors(tags, keys, counts["posts"].to_numpy(), aligned(keys, trained, previous))
+        trained = train_pair_vectors(job, counts, starting)
+    trained = aligned(keys, trained, TagVectors.load(last).table() if last else None)
+    return TagVectors(counts["tag"].to_list(), keys, counts["posts"].to_numpy(), trained)
+
+
+def _start(keys: Keys, last: Path | None, job: Job) -> tuple[Floats, bool]:
+    """The vectors to start from, and whether most of them are trained already."""
+    start = random_vectors(len(keys), job.dimensions, job.seed)
+    previous = TagVectors.load(last).table() if last else Table.empty()
+    if previous.values.shape[1] != job.dimensions:
+        return start, False
+    is_old = previous.has(keys)
+    start[is_old] = previous.get(keys[is_old])
+    return start, bool(is_old.mean() > 0.5)

@@ -14,7 +14,8 @@ from kinflow_training.hashtags.vectors import TagVectors, best
 
 MOST_GIVEN = 30
 _FROM_PAIRS, _FROM_POSTS, _FROM_VECTORS, _FROM_POPULAR = 20, 40, 15, 10
-_SEARCHED = 10_000  # the most used tags, whose vectors a query is compared with
+_SPELT = 4  # given tags whose look-alikes are candidates
+_SEARCHED = 8000  # the most used tags, whose vectors a query is compared with
 
 
 class Candidates:
@@ -36,7 +37,7 @@ class Candidates:
         paired = co_occurrence_scores(related)
         names = nlargest(_FROM_PAIRS + len(given), paired, key=paired.__getitem__)
         names += [vectors.tags[row] for row in np.concatenate(rows).tolist()]
-        names += [tag for word in given[:8] for tag in spelt_alike(vectors, word)]
+        names += [tag for word in given[:_SPELT] for tag in spelt_alike(vectors, word)]
         names = [tag for tag in dict.fromkeys([*names, *extra]) if tag not in given and tag.startswith(prefix)]
         posts = statistics.posts_if_allowed(names)
         names, posts = list(compress(names, posts)), posts[posts > 0]

@@ -9,7 +9,7 @@ from kinflow_streams.arrays import Array, Floats, Ints, offsets_of, vectorised_k
 
 VOTES = 9
 _POSTS_PER_TAG = 1000  # the newest
-_POSTS_PER_QUERY, _USES_PER_QUERY = 4000, 24_000
+_POSTS_PER_QUERY, _USES_PER_QUERY = 4000, 13_000
 
 
 @dataclass(frozen=True, eq=False)
