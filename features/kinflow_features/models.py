@@ -18,6 +18,10 @@ class DemographicModel(Protocol):
     @property
     def signals(self) -> Sequence[Signal]: ...
 
+    @property
+    def knows_minors(self) -> bool:
+        """It learned from enough of them for a low `p_minor` to mean something."""
+
     def predict(self, users: UserFacts, sums: Sequence[Floats]) -> Floats:
         """A row of shares for each user, as in `kinflow_features.labels`; zeros for a label with no evidence."""
 

@@ -13,7 +13,7 @@ from kinflow_features.state.hashtags import Hashtags
 from kinflow_features.state.messages import PostChanges
 from kinflow_features.state.network import Network
 from kinflow_streams import clock
-from kinflow_streams.arrays import Ints, Mask
+from kinflow_streams.arrays import Ints
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.parts import group_parts, read_parts
 
@@ -24,7 +24,6 @@ class Snapshot:
 
     graph: FixedGraph
     labels: Ints
-    opted_out: Mask
     activity: Ints  # a column for each `Measure`
 
     @classmethod
@@ -37,8 +36,7 @@ class Snapshot:
         is_follow = bits & FOLLOWS > 0
         ends = place[rows[is_follow]], place[users.names.find(graph.contacts.keys)][contacts[is_follow]]
         follows = sparse.csr_array((np.ones(len(ends[0]), np.float32), ends), shape=(len(order), len(order)))
-        opted_out, activity = users.declared["opted_out"][order], network.activity.counts[order]
-        return cls(FixedGraph(users.names.keys[order], follows), users.labels[order], opted_out, activity)
+        return cls(FixedGraph(users.names.keys[order], follows), users.labels[order], network.activity.counts[order])
 
 
 def _replayed(journal: Journal) -> Network:

@@ -51,6 +51,7 @@ def new_job(home: Home, settings: Settings, name: str, recipe: str = "default") 
         folder.mkdir(exist_ok=True)
         try:
             options = training.model_dump(include={"workers", "seed", "balanced", "user_embedding", "dimensions"})
+            options |= settings.propagation.model_dump(exclude={"strategy"})
             own = Path(tempfile.mkdtemp(dir=folder))
             yield Job(home.journal, home.models, own, recipe, max_p_minor=settings.max_p_minor, **options)
         finally:

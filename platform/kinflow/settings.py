@@ -39,6 +39,7 @@ class PropagationSettings(_Section):
     strategy: Literal["constant", "beta"] = "constant"
     alpha: Share = 0.2
     beta: Share = 0.8
+    gamma: Share = 0.9
     steps: int = Field(default=3, ge=1, le=20)
 
 

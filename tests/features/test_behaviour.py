@@ -72,6 +72,15 @@ def test_trend_halves_each_day_in_any_order_and_falls_when_quiet(order, monkeypa
     assert pipeline.served()["hashtag_stats:trend"]["x"] == pytest.approx(0.375, abs=1e-3)
 
 
+@pytest.mark.parametrize("days", [2, 7, 40])
+def test_a_steady_tag_has_no_rise_however_young_the_home(days):
+    now, hours = time.time(), range(24 * days)
+    steady = [{"user": "a", "post": hour, "tags": "steady", "ts": now - (hour + 0.5) * 3600} for hour in hours]
+    burst = [{"user": "b", "post": n, "tags": "burst", "ts": now} for n in range(27)]
+    rise = LocalPipeline(3).send(steady + burst).served()["hashtag_stats:rise"]
+    assert rise == pytest.approx({"steady": 1, "burst": 10}, rel=0.03)
+
+
 def test_a_post_with_very_many_tags_counts_but_adds_no_pairs():
     crowded = {"user": "a", "tags": [f"t{n}" for n in range(MAX_PAIRED_TAGS + 1)]}
     served = LocalPipeline().send([crowded, {"user": "a", "tags": "t0 t1"}]).served()

@@ -68,7 +68,7 @@ def test_recommendations_before_any_training(untrained):
 
 def test_trending_ranks_by_rise_and_needs_three_authors(untrained):
     trending = names(untrained, "trending")
-    assert trending.index("burst") < trending.index("steady")
+    assert trending[:2] == ["sun", "burst"]  # "spam" rose more than "burst", but has two authors
     assert "spam" not in trending
 
 

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +13,7 @@ from kinflow_training.catalogue import promoted_models, run_job
 from kinflow_training.demographics.data import Data
 from kinflow_training.demographics.default.recipe import fit_default
 from kinflow_training.demographics.metrics import measure
+from kinflow_training.demographics.model import save_what_was_taught
 from kinflow_training.job import TooLittleDataError
 from kinflow_training.registry import Registry
 from support.journals import append, job_on, journal_of, simulated
@@ -38,6 +40,7 @@ def trained(tmp_path_factory, shared_ray):
     data = Data(job, journal)
     fitted, registry = fit_default(data, data.labels), Registry(job.registry)
     fitted.save(job.output)
+    save_what_was_taught(job.output, data.graph.keys, data.labels)
     registry.promote("demographics", registry.add("demographics", "default", 1, {}, job.output).version)
     return SimpleNamespace(events=events, journal=journal, data=data, fitted=fitted, registry=registry)
 
@@ -83,10 +86,24 @@ def test_who_gets_a_prediction_in_the_next_epoch(trained):
     assert all(eligible[id] == (p <= 0.05) for id, p in served["user_demographics:p_minor"].items())
 
 
+def test_a_withdrawn_label_does_not_come_back_as_a_guess(trained):
+    events = [{"user": "w0", "gender": "f"}, {"user": "solo", "gender": "f"}, follow("solo", "stranger")]
+    served = serving(trained).send(events).send([{"type": "unlabel", "user": "w0"}]).settled()
+    assert "w0" not in served["user_demographics:p_female"]
+    assert "solo" not in served["user_demographics:age_probs"]  # a gender is no evidence of an age
+
+
+def test_a_model_that_saw_no_minors_passes_nobody_as_an_adult(trained):
+    model = replace(promoted_models(trained.registry).demographics, knows_minors=False)
+    served = LocalPipeline(1, trained.journal.header.seed, Models(model)).send(trained.events).settled()
+    eligible = [id for id, passes in served["user_demographics:adult_eligible"].items() if passes]
+    assert {served["user_demographics:age_source"][id] for id in eligible} == {"declared"}
+
+
 def test_new_text_counts_after_a_refresh(trained):
     posts = [{"user": "she", "post": 1, "text": FEMALE}, {"type": "profile", "user": "he", "text": MALE}]
     pipeline = serving(trained).send(posts)
-    assert not pipeline.settled()["user_demographics:p_female"]
+    assert not {"she", "he"} & pipeline.settled()["user_demographics:p_female"].keys()
     append(trained.journal, posts)
     job = job_on(trained.journal)
     job.output.rmdir()

@@ -14,7 +14,7 @@ from kinflow_training.alignment import aligned
 from kinflow_training.demographics.data import Data
 from kinflow_training.demographics.evaluation import evaluate
 from kinflow_training.demographics.metrics import measure
-from kinflow_training.demographics.model import load_model
+from kinflow_training.demographics.model import load_model, save_what_was_taught
 from kinflow_training.demographics.paper.cumulative import cumulative_features
 from kinflow_training.demographics.paper.emb import MIN_COUNT, write_sentences
 from kinflow_training.demographics.paper.label_propagation import Gamma, ensemble_features, propagate
@@ -123,6 +123,7 @@ def test_recipes_by_name_learn_and_are_served_from_their_files(data, recipe, tmp
     fitted = fit_recipe(recipe, data, labels)
     assert measure(fitted.shares(test), data.labels[test], 0.05)["gender_auc"] > 0.75
     fitted.save(tmp_path)
+    save_what_was_taught(tmp_path, data.graph.keys, labels)
     np.testing.assert_allclose(
         load_model(tmp_path).predict(data.graph.facts(labels, test), []), fitted.shares(test), atol=1e-6
     )

@@ -21,6 +21,11 @@ class Job:
     seed: int = 0
     balanced: bool = False  # train on as many women as men
     max_p_minor: float = 0.05
+    # for the LabelProp recipes
+    alpha: float = 0.2
+    beta: float = 0.8
+    gamma: float = 0.9
+    steps: int = 3
     user_embedding: bool = True
     dimensions: int = 64  # of tag vectors
 

@@ -13,17 +13,15 @@ _PATH_SOURCES, _PATH_WORK = 1000, 10**9  # each source costs a visit to every li
 class Summary(msgspec.Struct, frozen=True):
     users: int  # with a follow in either direction
     links: int  # follows
-    mean_degree: float | None = None  # follows for each user
-    assortativity: float | None = None
-    clustering: float | None = None
-    path_length: float | None = None  # between users who are connected
+    mean_degree: float  # follows for each user
+    assortativity: float | None  # none, if all have the same degree
+    clustering: float
+    path_length: float  # between users who are connected
 
 
 def summarise(graph: FixedGraph) -> Summary:
     links, degree = graph.links, graph.degrees[:, 2].astype(np.float64)
     users = np.random.default_rng(0).permutation(np.flatnonzero(degree))
-    if not len(users):
-        return Summary(0, 0)
     # The correlation of the degrees at the two ends of a link.
     centred = degree - (degree**2).sum() / degree.sum()
     variance = (degree * centred**2).sum()

@@ -69,7 +69,9 @@ class DemographicsFeed(ScoreFeed):
         declared = self._network.users.declared[rows]
         scores = _servable(shares, declared)
         bucket = shares[:, SHARES[AGE]].argmax(axis=1) / len(AGE_BUCKETS)
-        scores = np.column_stack([scores, is_declared, bucket, scores[:, _AGES.start] <= self._max_p_minor])
+        is_trusted = is_declared[:, AGE] | bool(self.model and self.model.knows_minors)
+        is_eligible = is_trusted & (scores[:, _AGES.start] <= self._max_p_minor)
+        scores = np.column_stack([scores, is_declared, bucket, is_eligible])
         scores[~has_row | declared["opted_out"]] = np.nan
         return scores
 

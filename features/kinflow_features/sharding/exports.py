@@ -18,7 +18,7 @@ def write_pairs(shard: Shard, folder: Path) -> None:
     rows = hashtags.owned()
     rows = rows[hashtags.posts[rows] > 0]
     keys, texts = hashtags.names.take(rows)
-    tags = {"key": keys, "tag": texts.to_arrow(), "posts": hashtags.posts[rows], "authors": hashtags.authors[rows]}
+    tags = {"key": keys, "tag": texts.to_arrow(), "posts": hashtags.posts[rows], "pairs": hashtags.pairs.sizes(rows)}
     pq.write_table(pa.table(tags), folder / f"tags-{name}.parquet")
     schema = pa.schema({"tag": pa.int64(), "other": pa.int64(), "posts": pa.int32()})
     with pq.ParquetWriter(folder / f"pairs-{name}.parquet", schema) as writer:

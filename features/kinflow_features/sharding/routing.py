@@ -6,6 +6,7 @@ import polars as pl
 from kinflow_features.state.messages import Batch, Events, TagLists, select, shard_of
 from kinflow_features.structures.names import Named
 from kinflow_streams.arrays import Array
+from kinflow_streams.clock import UNDATED
 from kinflow_streams.events import SCHEMA, event_keys, identity_of, texts_of
 from kinflow_streams.keys import text_keys
 from kinflow_streams.kinds import Kind
@@ -41,6 +42,8 @@ def route(table: pl.DataFrame, seed: int, shards: int) -> list[Batch]:
     )
     users = split_named(named(pl.concat([table["user"], table["other"]]).drop_nulls(), seed), shards)
     erased, owners = keys.user[kinds == Kind.ERASE], shard_of(keys.user, shards)
+    post_times = events.ts[(kinds == Kind.POST) & (events.ts != UNDATED)]
+    earliest_post = int(post_times.min()) if len(post_times) else None
     present = {Kind(kind) for kind in np.flatnonzero(np.bincount(kinds)).tolist()} - {Kind.ERASE, Kind.PROFILE}
 
     def values(kind: Kind, rows: Array) -> Array:
@@ -58,6 +61,12 @@ def route(table: pl.DataFrame, seed: int, shards: int) -> list[Batch]:
         tags = table["tags"].gather(rows.get(Kind.POST, []))
         lengths = tags.list.len().fill_null(0).to_numpy().astype(np.int64)
         batches.append(
-            Batch(users[shard], erased, by_kind, TagLists(lengths, named(tags.explode().drop_nulls(), seed)))
+            Batch(
+                users[shard],
+                erased,
+                earliest_post,
+                by_kind,
+                TagLists(lengths, named(tags.explode().drop_nulls(), seed)),
+            )
         )
     return batches

@@ -1,5 +1,6 @@
 """Counts and co-occurrence for the tags that a shard owns."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -22,7 +23,8 @@ _RISE_SMOOTHING = 3
 
 class Hashtags:
     def __init__(self, shard: int, shards: int, half_life: float) -> None:
-        self._shard, self._shards = shard, shards
+        self._shard, self._shards, self._half_life = shard, shards, half_life
+        self.began = math.inf  # the time of the first dated post on any shard
         self.names = Names()  # also the tags that this shard's users wrote, and those paired with its own
         self.posts = np.zeros(0, np.int64)
         self.authors = np.zeros(0, np.int64)
@@ -39,7 +41,10 @@ class Hashtags:
     def rise(self, tags: Ints, now: int) -> Floats:
         """The trend over what it would be at the tag's earlier rate."""
         trend = self.trend.get(tags, now)
-        usual = np.maximum(self._long_trend.get(tags, now) - trend, 0) / (_USUAL_SPAN - 1)
+        # A steady tag's long trend is this many times its trend. It takes weeks of history to near `_USUAL_SPAN`.
+        half_lives = max((now - self.began) / self._half_life, 1)
+        steady = _USUAL_SPAN * (1 - 2 ** (-half_lives / _USUAL_SPAN)) / (1 - 2**-half_lives)
+        usual = np.maximum(self._long_trend.get(tags, now) - trend, 0) / (steady - 1)
         return np.asarray((trend + _RISE_SMOOTHING) / (usual + _RISE_SMOOTHING))
 
     def fading(self, now: int) -> Ints:

@@ -42,6 +42,7 @@ class Batch(NamedTuple):
 
     users: Named  # every user of this shard that the segment names
     erased: Keys  # of every shard
+    earliest_post: int | None  # likewise
     events: dict[Kind, Events]
     tag_lists: TagLists  # one for each event of kind POST
 

@@ -75,6 +75,8 @@ class Network:
 
     def apply(self, batch: Batch, first_arrival: int) -> Iterator[Effect]:
         self.add_users(batch.users)
+        if batch.earliest_post is not None:
+            self.hashtags.began = min(self.hashtags.began, batch.earliest_post)
         for kind, events in batch.events.items():
             events, tag_lists = events._replace(arrival=events.arrival + first_arrival), batch.tag_lists
             if len(self.erased):

@@ -13,7 +13,7 @@ from kinflow_training.demographics.paper.emb import user_vectors
 from kinflow_training.job import Job, TooLittleDataError
 
 LEAST_LABELS = 20
-_LEAST_IN_SECOND_CLASS = 3
+_LEAST_IN_OTHER_CLASSES = 3
 
 
 class Data:
@@ -41,11 +41,12 @@ class Data:
         users = np.random.default_rng(self.job.seed).permutation(np.flatnonzero(labels.any(axis=1) & has_input))
         counts = one_hot(labels[users]).sum(axis=0)
         by_label = [np.sort(counts[classes]) for classes in SHARES]
-        learnable = [each.sum() >= LEAST_LABELS and each[-2] >= _LEAST_IN_SECOND_CLASS for each in by_label]
+        learnable = [each.sum() >= LEAST_LABELS and each[:-1].sum() >= _LEAST_IN_OTHER_CLASSES for each in by_label]
         if not any(learnable):
             women, men = counts[SHARES[0]]
             raise TooLittleDataError(
-                f"It needs {LEAST_LABELS} users with {input_name} and a gender or an age, not all of one class. It has "
+                f"It needs {LEAST_LABELS} users with {input_name} and a gender or an age, "
+                f"{_LEAST_IN_OTHER_CLASSES} of them outside the largest class. It has "
                 f"{women:.0f} female, {men:.0f} male and {by_label[1].sum():.0f} with an age. Ingest more labels."
             )
         return users, np.repeat(learnable, CLASSES)

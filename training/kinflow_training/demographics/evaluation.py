@@ -48,7 +48,10 @@ class Evaluation:
 
 def evaluate(job: Job) -> Evaluation:
     """Needs a running Ray. 30% of the labelled users are hidden from every step, and every figure is on them."""
-    return _Experiment(Data(job, Journal(job.journal))).run()
+    try:
+        return _Experiment(Data(job, Journal(job.journal))).run()
+    except TooLittleDataError as error:
+        raise TooLittleDataError(f"Evaluation trains on 70% of the labels. {error}") from None
 
 
 class _Experiment:

@@ -7,7 +7,7 @@ from kinflow_training.alignment import aligned
 from kinflow_training.demographics.data import Data
 from kinflow_training.demographics.default.recipe import fit_default
 from kinflow_training.demographics.fitted import Fitted
-from kinflow_training.demographics.model import EMBEDDING_FILE
+from kinflow_training.demographics.model import EMBEDDING_FILE, save_what_was_taught
 from kinflow_training.demographics.paper.recipes import Paper
 from kinflow_training.job import Job
 from kinflow_training.registry import DEMOGRAPHICS, Metrics, Registry
@@ -23,7 +23,7 @@ def run(job: Job, journal: Journal) -> Metrics:
         has_vector = data.vectors.any(axis=1)
         keys = data.graph.keys[has_vector]
         Table.of(keys, aligned(keys, data.vectors[has_vector], previous)).save(job.output / EMBEDDING_FILE)
-    return fitted.metrics
+    return {**fitted.metrics, "labelled_minors": save_what_was_taught(job.output, data.graph.keys, data.labels)}
 
 
 def fit_recipe(recipe: str, data: Data, labels: Ints) -> Fitted:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from heapq import nlargest
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -98,7 +98,8 @@ def _methods(training: TagSets, dimensions: Sequence[int], epochs: int, seed: in
     popular = [known.tags[row] for row in best(known.posts, 200)]
 
     def top(scores: dict[str, float], given: list[str]) -> list[str]:
-        ranked = nlargest(max(CUTS) + len(given), scores, key=scores.__getitem__)
+        allowed = compress(scores, statistics.posts_if_allowed(list(scores)))
+        ranked = nlargest(max(CUTS) + len(given), allowed, key=scores.__getitem__)
         return list(dict.fromkeys([*ranked, *popular]))
 
     yield "popularity", lambda given: popular

@@ -1,7 +1,7 @@
 """Tags as the online store has them now, and which of them may be shown."""
 
 import time
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, islice
 from pathlib import Path
 
@@ -56,17 +56,12 @@ class LiveStatistics:
         ]
         return np.array([count if allowed else 0 for count, allowed in zip(posts, is_allowed, strict=True)], np.int64)
 
-    def first_allowed(
-        self, ranked: Iterable[tuple[str, float]], count: int, checked: Container[str] = ()
-    ) -> list[tuple[str, float]]:
-        """The `checked` tags are known to be allowed."""
+    def first_allowed(self, ranked: Iterable[tuple[str, float]], count: int) -> list[tuple[str, float]]:
         found: list[tuple[str, float]] = []
         rest: Iterator[tuple[str, float]] = iter(ranked)
         block = count
         while len(found) < count and (some := list(islice(rest, block))):
-            unchecked = [tag for tag, _ in some if tag not in checked]
-            refused = set(compress(unchecked, self.posts_if_allowed(unchecked) == 0)) if unchecked else set()
-            found += (item for item in some if item[0] not in refused)
+            found += compress(some, self.posts_if_allowed([tag for tag, _ in some]))
             block *= 2
         return found[:count]
 

@@ -1,6 +1,6 @@
 """Suggests tags for a post, from the online store and the promoted model's files alone."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Literal
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from kinflow_features.serving.charts import POPULAR, TRENDING
 from kinflow_streams.decoding.tags import normalise_tag
-from kinflow_streams.errors import KinflowError
 from kinflow_streams.limits import MAX_TAGS
 from kinflow_training.hashtags.live_statistics import LiveStatistics
 from kinflow_training.hashtags.promoted import Promoted, TagModel
@@ -32,11 +31,8 @@ class Recommender:
         self, tags: Sequence[str], top: int = 10, user: str | None = None, prefix: str = "", method: Method = "default"
     ) -> list[Scored]:
         """Best first, never a given tag. Popular tags fill up a short answer, with the score 0."""
-        if len(tags) > MAX_TAGS:
-            raise KinflowError(f"A query has {len(tags):,} tags. The limit is {MAX_TAGS:,}.")
         given, prefix = [tag for tag in dict.fromkeys(map(normalise_tag, tags)) if tag], normalise_tag(prefix)
         model = None if method == "co-occurrence" else self._promoted.model()
-        checked: Container[str] = ()
         if method == "mean-vector" or (model and model.recipe != "default"):
             scores = self._by_mean_vector(given, top, prefix)
         else:
@@ -44,16 +40,16 @@ class Recommender:
             if given and model and model.reranker:
                 extra = [*islice((tag for tag in rising if tag.startswith(prefix)), _TRENDING_CANDIDATES), *own]
                 extra += completions(model.vectors, prefix, _COMPLETIONS) if prefix else []
-                checked = scores = model.reranker.scores(given, self._live, extra, prefix)
+                scores = model.reranker.scores(given, self._live, extra, prefix)
             else:
-                scores = co_occurrence_scores(self._live.related(given))
+                scores = co_occurrence_scores(self._live.related(given[:MAX_TAGS]))
             scores = _as_chances(scores, given, rising, own)
         unwanted = set(given)
         ranked = chain(
             sorted(scores.items(), key=lambda item: (-item[1], item[0])), self._fillers(model, prefix, top, scores)
         )
         wanted = (item for item in ranked if item[0] not in unwanted and item[0].startswith(prefix))
-        return self._live.first_allowed(wanted, top, checked)
+        return self._live.first_allowed(wanted, top)
 
     def _by_mean_vector(self, given: list[str], top: int, prefix: str) -> dict[str, float]:
         vectors = self._promoted.vectors()

@@ -36,6 +36,8 @@ def _train_vectors(job: Job, journal: Journal) -> TagVectors:
         raise TooLittleDataError(
             f"It needs two tags with {MIN_POSTS} posts each, and has {len(counts)}. Ingest more posts."
         )
+    if not counts["pairs"].sum():
+        raise TooLittleDataError("It needs posts with two tags or more, and has none. Ingest more posts.")
     keys, registry = counts["key"].to_numpy(), Registry(job.registry)
     last = registry.promoted(HASHTAGS)
     is_same_method = last and (registry.card(HASHTAGS, last.name).recipe == "bag") == (job.recipe == "bag")

@@ -69,7 +69,7 @@ class LabelsNearby:
 
 
 def graph_inputs(users: UserFacts, sums: Sequence[Floats]) -> tuple[Floats, Mask]:
-    """From the sums of `LabelsNearby` and then of each `AccountWeights`. Also, who has a label within two links."""
+    """From the sums of `LabelsNearby` and then of each `AccountWeights`. Also, who has each label within two links."""
     nearby, *weighed = sums
     followers, followees, links = users.degrees.T
     degree, friends, theirs = np.maximum(links, 1)[:, None], nearby[:, 0], nearby[:, 1]
@@ -82,7 +82,7 @@ def graph_inputs(users: UserFacts, sums: Sequence[Floats]) -> tuple[Floats, Mask
         *(_shrunk_mean(friends, 2), np.log1p(friends[:, _COUNTS]), *_company(friends, degree)),
         *(_shrunk_mean(theirs, 0.5), theirs[:, _TARGETS.stop :] / degree),
     ]
-    return np.hstack(columns, dtype=np.float32), nearby[:, :, _COUNTS].sum(axis=(1, 2)) > 0
+    return np.hstack(columns, dtype=np.float32), nearby[:, :, _COUNTS].sum(axis=1) > 0
 
 
 def _degree_scale(degrees: Ints, direction: Direction) -> Floats:

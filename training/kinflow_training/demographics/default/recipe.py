@@ -23,6 +23,7 @@ from kinflow_training.demographics.default.targets import Targets
 from kinflow_training.demographics.default.text_evidence import TextLearner, TextModel
 from kinflow_training.demographics.fitting import Course, fit, sampling_offset
 from kinflow_training.demographics.metrics import measure
+from kinflow_training.job import TooLittleDataError
 from kinflow_training.registry import Metrics
 
 _INPUT_FOLDS = 10
@@ -58,12 +59,14 @@ def fit_default(data: Data, labels: Ints) -> FittedDefault:
     if data.has_text[users].sum() >= LEAST_LABELS // 2:
         writers = np.random.default_rng(data.job.seed).permutation(data.graph.keys[data.has_text])
         text = TextLearner(data.corpus, data.graph.keys[users], writers)
+        if not (text.terms.nnz or blocks):
+            raise TooLittleDataError("No word or tag is shared by three users, and too few have follows. Ingest more.")
         blocks.append(
             np.vstack([text.fit(targets, hiding(labels[users], fold)).inputs(text.terms[fold]) for fold in folds])
         )
         text_model = text.fit(targets, labels[users])
     head, held_out = _fit_head(data, blocks, labels[users])
-    model = StreamedModel("", head, learned, signals, text_model.score(data.corpus) if text_model else None)
+    model = StreamedModel(head, learned, signals, text_model.score(data.corpus) if text_model else None)
     metrics = {"labelled_users": len(users), **measure(held_out * learned, labels[users], data.job.max_p_minor)}
     return FittedDefault(data, labels, model, text_model, metrics)
 

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from kinflow_features.labels import shares_from
+from kinflow_features.labels import CLASSES, shares_from
 from kinflow_features.scores.signal import UserFacts
 from kinflow_features.structures.table import Table
 from kinflow_streams.arrays import Array, Floats, Mask
@@ -29,7 +29,6 @@ GraphSignals = tuple[LabelsNearby, *tuple[AccountWeights, ...]] | tuple[()]
 
 @dataclass(frozen=True, eq=False)
 class StreamedModel:
-    version: str
     head: dict[str, Array]
     learned: Mask  # for each share: its label had enough examples
     signals: GraphSignals  # none, if it was trained without a graph
@@ -44,7 +43,7 @@ class StreamedModel:
             )
             signals = (LabelsNearby(Targets(**load_file(folder / _TARGETS_FILE))), *weights)
         text = Table.load(folder / TEXT_INPUTS_FILE) if (folder / TEXT_INPUTS_FILE).exists() else None
-        return cls(folder.name, head, head.pop("learned"), signals, text)
+        return cls(head, head.pop("learned"), signals, text)
 
     def save(self, folder: Path) -> None:
         save_file(self.head | {"learned": self.learned}, folder / _HEAD_FILE)
@@ -57,12 +56,12 @@ class StreamedModel:
             self.text.save(folder / TEXT_INPUTS_FILE)
 
     def predict(self, users: UserFacts, sums: Sequence[Floats]) -> Floats:
-        blocks, has_evidence = [], np.zeros(len(users.keys), bool)
+        blocks, has_evidence = [], np.zeros((len(users.keys), len(CLASSES)), bool)
         if self.signals:
             inputs, has_evidence = graph_inputs(users, sums)
             blocks.append(inputs)
         if self.text:
             blocks.append(self.text.get(users.keys))
-            has_evidence |= blocks[-1][:, 0] > 0
+            has_evidence |= blocks[-1][:, :1] > 0
         shares = shares_from(head_logits(self.head, np.hstack(blocks)).mean(axis=0))
-        return np.asarray(shares * self.learned * has_evidence[:, None])
+        return np.asarray(shares * self.learned * np.repeat(has_evidence, CLASSES, axis=1))

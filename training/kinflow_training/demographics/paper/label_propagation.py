@@ -30,13 +30,6 @@ class Gamma:
         return np.column_stack([scores, *(scores[:, classes].any(axis=1) for classes in SHARES)])
 
 
-STRATEGIES: dict[str, Propagation | Gamma] = {
-    "propagation": Propagation.constant(),
-    "beta": Propagation.beta(),
-    "gamma": Gamma(),
-}
-
-
 def propagate(graph: FixedGraph, strategy: Propagation | Gamma, labels: Ints, rows: Ints) -> Floats:
     """A row of shares for each of these users; zeros for a label that does not reach them."""
     return _normalised(strategy.values(graph.facts(labels, rows), graph.sums(strategy, labels, rows)))

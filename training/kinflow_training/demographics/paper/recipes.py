@@ -10,7 +10,8 @@ import polars as pl
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from kinflow_features.labels import CLASSES, SHARES, hiding, known
+from kinflow_features.labels import CLASSES, SHARES, hiding
+from kinflow_features.scores.propagation import Propagation
 from kinflow_features.structures.table import Table
 from kinflow_streams.arrays import Floats, Ints, Keys, Mask
 from kinflow_training.demographics.data import Data
@@ -24,7 +25,7 @@ from kinflow_training.demographics.paper.classifiers import (
     network_logits,
 )
 from kinflow_training.demographics.paper.cumulative import cumulative_features
-from kinflow_training.demographics.paper.label_propagation import STRATEGIES, ensemble_features, propagate
+from kinflow_training.demographics.paper.label_propagation import Gamma, ensemble_features, propagate
 from kinflow_training.registry import Metrics
 
 CUMF, EMB, LP = "CumF", "Emb", "LabelProp"
@@ -50,8 +51,14 @@ class Paper:
         self._data, self._labels = data, labels
 
     def recipe(self, name: str) -> FittedSnapshot:
-        if name in STRATEGIES:
-            return self._propagation(name)
+        job = self._data.job
+        strategies: dict[str, Propagation | Gamma] = {
+            "propagation": Propagation.constant(job.alpha, job.steps),
+            "beta": Propagation.beta(job.beta, job.steps),
+            "gamma": Gamma(job.gamma, job.steps),
+        }
+        if name in strategies:
+            return self._propagation(strategies[name])
         if name == "logistic":
             return self.estimator("logistic regression", CUMF)
         return self.network(*(CUMF, EMB, LP) * ("mlp" in name), reads_words="cnn" in name)
@@ -79,18 +86,15 @@ class Paper:
         logits = network_logits(self._data.job, dense, words, self._labels, users)
         return self._finish(logits, users, has_input[:, None] & learned)
 
-    def _propagation(self, name: str) -> FittedSnapshot:
+    def _propagation(self, strategy: Propagation | Gamma) -> FittedSnapshot:
         graph, labels = self._data.graph, self._labels
         users, learned = self._data.learners(labels, self._data.has_links, "follows")
         validation = users[::VALIDATION_FOLDS]
-        shares = propagate(graph, STRATEGIES[name], labels, np.arange(len(labels)))
-        held_out = propagate(graph, STRATEGIES[name], hiding(labels, validation), validation)
+        shares = propagate(graph, strategy, labels, np.arange(len(labels)))
+        held_out = propagate(graph, strategy, hiding(labels, validation), validation)
         shares[validation] = held_out
         is_reached = np.repeat(np.column_stack([shares[:, c].any(axis=1) for c in SHARES]), CLASSES, axis=1)
-        fitted = self._finish(np.log(shares + 0.02), users, is_reached & learned)
-        # A labelled user's row is only their label, which must not outlive an `unlabel`.
-        fitted.everyone[np.repeat(known(labels), CLASSES, axis=1)] = 0
-        return fitted
+        return self._finish(np.log(shares + 0.02), users, is_reached & learned)
 
     def _finish(self, logits: Floats, users: Ints, is_served: Mask) -> FittedSnapshot:
         validation, labels = users[::VALIDATION_FOLDS], self._labels

@@ -26,7 +26,10 @@ class Candidates:
     def describe(
         self, given: Sequence[str], statistics: Statistics, extra: Sequence[str] = (), prefix: str = ""
     ) -> tuple[list[str], Floats]:
-        """`given` holds 1 to `MOST_GIVEN` tags. The candidates include `extra`, and all start with `prefix`."""
+        """`given` holds 1 to `MOST_GIVEN` tags. The candidates include `extra`, and all start with `prefix`.
+
+        Some may not be allowed: the caller checks those that it keeps.
+        """
         vectors, related, known = self.vectors, statistics.related(given), self.vectors.known_rows(given)
         vote_rows, voted, votes = self.past.votes(known)
         totals = _column_sums(votes) + 1e-6
@@ -39,10 +42,12 @@ class Candidates:
         names += [vectors.tags[row] for row in np.concatenate(rows).tolist()]
         names += [tag for word in given[:_SPELT] for tag in spelt_alike(vectors, word)]
         names = [tag for tag in dict.fromkeys([*names, *extra]) if tag not in given and tag.startswith(prefix)]
-        posts = statistics.posts_if_allowed(names)
-        names, posts = list(compress(names, posts)), posts[posts > 0]
 
         ids = np.array([vectors.rows.get(tag, -1) for tag in names], np.int64)
+        posts = vectors.posts[ids]  # near enough, and it saves a read of the store for each
+        if (ids < 0).any():
+            posts[ids < 0] = statistics.posts_if_allowed(list(compress(names, ids < 0)))
+            names, ids, posts = list(compress(names, posts)), ids[posts > 0], posts[posts > 0]
         is_old = (ids >= 0)[:, None]
         own = votes[vote_rows[ids]] * is_old
         cosines = vectors.directions[ids] @ vectors.directions[known].T if len(known) else np.zeros((len(ids), 1))
@@ -66,7 +71,10 @@ def _pair_features(related: Sequence[Related], names: Sequence[str], posts: Ints
     for n, row in enumerate(related):
         shared[n, [places.get(tag, -1) for tag in row.tags]] = row.shared
     shared = shared[:, :-1]
-    forward, backward = share(shared, np.array([[row.posts] for row in related])), share(shared, posts)
+    forward, backward = (
+        share(shared, np.array([[row.posts] for row in related])),
+        share(shared, np.maximum(posts, shared)),
+    )
     sums = np.array(
         [forward.sum(axis=0), forward.max(axis=0), backward.sum(axis=0), (forward * backward).sum(axis=0) ** 0.5]
     )
