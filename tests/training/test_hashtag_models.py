@@ -76,7 +76,9 @@ def test_pair_vectors_recall_as_much_as_gensims_skip_gram(journal):
 
 
 def test_evaluation_gives_table_6_under_both_splits(journal):
-    for table in evaluate(journal, [8, 16], epochs=5, seed=0):
+    tables = evaluate(journal, [8, 16], epochs=5, seed=0)
+    assert np.float32(1e-30) * np.float32(1e-10) > 0  # training has not left subnormal floats switched off
+    for table in tables:
         recall = {row[0]: row[1:] for row in table.rows}
         assert len(recall) == 7
         assert all(row == sorted(row) for row in recall.values())

@@ -27,7 +27,6 @@ def fit_reranker(sets: TagSets, vectors: TagVectors, seed: int) -> Reranker | No
     release_memory()
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
-    torch.set_flush_denormal(True)
     cases = [case for case in islice(_cases(sets, vectors.vectors.shape[1], rng), _MOST_QUERIES) if case]
     if len(cases) < _LEAST_CASES:
         return None

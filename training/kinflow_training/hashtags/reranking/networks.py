@@ -77,11 +77,15 @@ def _descend(
 ) -> None:
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=weight_decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=steps, pct_start=warm_up)
-    for loss in losses:
-        optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        optimiser.step()
-        schedule.step()
+    torch.set_flush_denormal(True)  # subnormal floats are slow; the setting is the whole thread's, so it is undone
+    try:
+        for loss in losses:
+            optimiser.zero_grad()
+            loss.backward()  # type: ignore[no-untyped-call]
+            optimiser.step()
+            schedule.step()
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _layers(network: nn.Sequential) -> Weights:
