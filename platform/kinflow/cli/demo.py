@@ -31,18 +31,19 @@ def demo(kafka: KafkaOption = None, home: HomeOption = Path(".kinflow-demo")) ->
         raise KinflowError(f"{opened.folder} holds events of your own. Give the demo another --home.")
     mark.write_text("This home holds simulated data, written by `kinflow demo`.\n")
     with embedded_ray():
-        _stream(opened, settings, kafka)
+        shown = _stream(opened, settings, kafka)
         _heading("Training with Ray Train")
         cards = run_jobs(opened, settings, [model.value for model in Model])
     typer.echo("\n".join(map(describe, cards)))
-    _heading("Two simulated users, read through Feast")
-    get.show(opened, "user_id", ["sim1", "sim2"])
+    _heading("Two simulated users in Feast: one declared a gender and an age, and one did not")
+    get.show(opened, "user_id", shown)
     _heading("Tags recommended for #travel #beach")
     tags.recommend(["travel", "beach"], 5, home=home)
     typer.echo(f"\nTry more: kinflow get hashtag travel --home {shlex.quote(str(home))}")
 
 
-def _stream(home: Home, settings: "Settings", kafka: str | None) -> None:
+def _stream(home: Home, settings: "Settings", kafka: str | None) -> list[str]:
+    """Returns a user with labels and one without."""
     from kinflow.cli.display import counting_events, working
     from kinflow.pipeline.plan import Plan
     from kinflow.service import stream
@@ -50,7 +51,7 @@ def _stream(home: Home, settings: "Settings", kafka: str | None) -> None:
     from kinflow_streams.simulator.outputs import write_file, write_kafka
     from kinflow_streams.simulator.simulation import Scenario, Simulation
 
-    scenario = Scenario(users=10_000, events=200_000, labelled=0.3, tags=3000)
+    scenario = Scenario(users=3000, events=45_000, labelled=0.3, tags=1000)
     file = home.folder / "simulated.jsonl"
     options = kafka_options(settings, kafka, [f"kinflow-simulated-{uuid.uuid4().hex[:8]}"]) if kafka else None
     _heading(f"Streaming {scenario.size:,} simulated events of {scenario.users:,} simulated users")
@@ -67,6 +68,8 @@ def _stream(home: Home, settings: "Settings", kafka: str | None) -> None:
             with_pipeline(home, settings, lambda: Inbox(home.inbox).ask(Ingest(FileRequest([str(file)]))))
     way = f"the Kafka topic {options.topics[0]}" if options else "a file"
     typer.echo(f"From {way} to Feast in {time.monotonic() - started:.0f} s, start-up included.")
+    labelled = set(next(Simulation.of_last_week(scenario).history())["user"])
+    return [min(labelled), min({f"sim{n}" for n in range(scenario.users)} - labelled)]
 
 
 def _heading(text: str) -> None:
