@@ -4,6 +4,7 @@ import json
 import random
 import signal
 import subprocess
+import time
 import urllib.request
 from contextlib import suppress
 
@@ -99,6 +100,7 @@ def test_it_retrains_while_it_ingests_and_stays_on_loopback(home, kafka, reading
     addresses = set()
 
     def has_trained():
+        time.sleep(1)  # looking at sockets is costly, and training yields to it
         for each in [process, *process.children(recursive=True)]:
             with suppress(psutil.Error):
                 addresses.update(end.ip for link in each.net_connections() for end in (link.laddr, link.raddr) if end)
@@ -106,7 +108,7 @@ def test_it_retrains_while_it_ingests_and_stays_on_loopback(home, kafka, reading
         return home.json("status")["models"].keys() >= {"demographics", "hashtags", "paradox"}
 
     with home.spawned(*run) as process:
-        wait_until(has_trained, 240)
+        wait_until(has_trained, 540)
         kafka.send(topic, [{"follower": "new", "followee": f"sim{n}"} for n in range(5)])
         wait_until(lambda: home.get("user_demographics:gender_source", "new") == ["inferred"])
         process.send_signal(signal.SIGTERM)
