@@ -36,7 +36,10 @@ def rows_of(data, ids):
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    return data_of(tmp_path_factory.mktemp("paper"), simulated(users=600, events=7000, labelled=0.8, tags=300))
+    """A few simulated posts each are too little for a CNN, so labelled users also write a telling word."""
+    events, words = simulated(users=600, events=7000, labelled=0.8, tags=300), {"female": "ромашки", "male": "猫"}
+    events += [{"user": e["user"], "text": f"ba {words[e['gender']]} ko"} for e in events if "gender" in e]
+    return data_of(tmp_path_factory.mktemp("paper"), events)
 
 
 def naive_gamma(network, gamma, steps):
@@ -141,7 +144,7 @@ def test_evaluation_trains_every_network_and_fills_the_papers_tables(data, share
     auc = {row["model"]: row["gender_auc"] for row in tables["summary"].records()}
     assert list(auc) == ["default", "CNN+MLP", "MLP", "CNN", "logistic regression"]
     assert min(auc["default"], auc["MLP"], auc["CNN+MLP"]) > 0.75
-    assert auc["CNN"] > 0.55
+    assert auc["CNN"] > 0.7
     assert [len(tables[f"table_{n}"].rows) for n in range(1, 6)] == [5, 1, 4, 3, 2]
     assert all(value is not None for n in range(1, 6) for row in tables[f"table_{n}"].rows for value in row)
     assert len({row[1] for row in tables["table_4"].rows}) == 1  # alpha plays no part in the first step
