@@ -1,61 +1,72 @@
-"""Reads the `feast.types.Value` messages that kinflow stores, without the seconds that importing Feast takes."""
+"""Reads columns of `feast.types.Value` messages, without the seconds that importing Feast takes.
 
-import struct
-from collections.abc import Callable, Iterable, Iterator
+Protobuf messages laid end to end are one message. With each of Value's fields declared as repeated, a whole column is
+therefore parsed in one call.
+"""
+
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from kinflow_features.serving import views
 
-
-def values(messages: Iterable[bytes | None], type: pa.DataType) -> list[Any]:
-    """Each message has a single field, whose number the type implies."""
-    decode = _DECODERS[type]
-    return [decode(message) if message else None for message in messages]
+Messages = Sequence[bytes | None]
+_Proto = descriptor_pb2.FieldDescriptorProto
+_VARINT, _FIXED_64, _DELIMITED = 0, 1, 2
 
 
-def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """The number that starts here, and where it ends."""
-    number = shift = 0
-    while data[at] > 127:
-        number |= (data[at] & 127) << shift
-        at, shift = at + 1, shift + 7
-    return number | data[at] << shift, at + 1
+class _Field(NamedTuple):
+    parse: Any
+    first_byte: int
+    is_list: bool
 
 
-def _contents(message: bytes) -> Iterator[bytes]:
-    """Of each length-delimited field."""
-    at = 0
-    while at < len(message):
-        at += 1 if message[at] < 128 else 2  # the field's tag
-        length, at = (message[at], at + 1) if message[at] < 128 else _varint(message, at)
-        yield message[at : at + length]
-        at += length
+def plain(messages: Messages, type: pa.DataType) -> list[Any]:
+    """A value or None for each message. A time is in seconds since the epoch."""
+    parse, first_byte, is_list = _FIELDS[type]
+    found: list[Any] = parse(b"".join(filter(None, messages))).values[:]
+    if is_list:
+        found = [each.items[:] for each in found]
+    if len(found) == len(messages):
+        return found
+    rest = iter(found)
+    return [next(rest) if message and message[0] == first_byte else None for message in messages]
 
 
-def _packed(message: bytes) -> bytes:
-    return b"".join(_contents(next(_contents(message))))
+def values(messages: Messages, type: pa.DataType) -> list[Any]:
+    """As Feast's SDK gives them."""
+    found = plain(messages, type)
+    if type == views.TIME:
+        return [None if seconds is None else datetime.fromtimestamp(seconds, UTC) for seconds in found]
+    return found
 
 
-def _counts(message: bytes) -> list[int]:
-    data, at, counts = _packed(message), 0, []
-    if data.isascii():  # each fits in one byte
-        return list(data)
-    while at < len(data):
-        count, at = _varint(data, at)
-        counts.append(count)
-    return counts
+def array(messages: Messages, type: pa.DataType) -> pa.Array:
+    return pa.array(plain(messages, type), type)
 
 
-_DECODERS: dict[pa.DataType, Callable[[bytes], Any]] = {
-    views.COUNT: lambda message: _varint(message, 1)[0],
-    views.SCORE: lambda message: struct.unpack_from("<d", message, 1)[0],
-    views.FLAG: lambda message: bool(message[1]),
-    views.TIME: lambda message: datetime.fromtimestamp(_varint(message, 1)[0], UTC),
-    views.TEXT: lambda message: next(_contents(message)).decode(),
-    views.TEXTS: lambda message: [text.decode() for text in _contents(next(_contents(message)))],
-    views.COUNTS: _counts,
-    views.VECTOR: lambda message: memoryview(_packed(message)).cast("f").tolist(),
+def _field(number: int, item: Any, wire_type: int, is_list: bool = False) -> _Field:
+    file = descriptor_pb2.FileDescriptorProto(name="column.proto", syntax="proto3")
+    file.message_type.add(name="List").field.add(name="items", number=1, label=_Proto.LABEL_REPEATED, type=item)
+    kind = {"type": _Proto.TYPE_MESSAGE, "type_name": ".List"} if is_list else {"type": item}
+    file.message_type.add(name="Column").field.add(name="values", number=number, label=_Proto.LABEL_REPEATED, **kind)
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    tag = number << 3 | wire_type
+    column = message_factory.GetMessageClass(pool.FindMessageTypeByName("Column"))
+    return _Field(column.FromString, tag if tag < 128 else tag & 127 | 128, is_list)
+
+
+_FIELDS: dict[pa.DataType, _Field] = {
+    views.TEXT: _field(2, _Proto.TYPE_STRING, _DELIMITED),
+    views.COUNT: _field(4, _Proto.TYPE_INT64, _VARINT),
+    views.SCORE: _field(5, _Proto.TYPE_DOUBLE, _FIXED_64),
+    views.FLAG: _field(7, _Proto.TYPE_BOOL, _VARINT),
+    views.TIME: _field(8, _Proto.TYPE_INT64, _VARINT),
+    views.TEXTS: _field(12, _Proto.TYPE_STRING, _DELIMITED, is_list=True),
+    views.COUNTS: _field(14, _Proto.TYPE_INT64, _DELIMITED, is_list=True),
+    views.VECTOR: _field(16, _Proto.TYPE_FLOAT, _DELIMITED, is_list=True),
 }

@@ -1,25 +1,70 @@
 """Reads features from Feast's online store. It touches no shard and starts no Ray, so it outlives the pipeline."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, compress
+from typing import Any, TypeVar
+
+import pyarrow as pa
 
 from kinflow_features.serving import decoding
-from kinflow_features.serving.online_store import OnlineStore
-from kinflow_features.serving.views import View
+from kinflow_features.serving.reader import Reader, Selection, Stored
+from kinflow_features.serving.references import select, types_of
+from kinflow_features.serving.views import TEXT, View
+
+Column = TypeVar("Column")
+Decode = Callable[[decoding.Messages, pa.DataType], Column]
 
 _IDS_AT_ONCE = 2000
+_ROWS_IN_BATCH = 10_000
 
 
 class Lookup:
-    """Gives what Feast's SDK gives, from the same bytes."""
+    """Gives what Feast's SDK gives, from the same bytes. Where no features are named, it gives all of the view's."""
 
-    def __init__(self, store: OnlineStore) -> None:
-        self._store = store
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
 
     def columns(self, view: View, ids: Sequence[str], features: Sequence[str] = ()) -> dict[str, list[Any]]:
-        """For each feature asked for, or each of the view's, a value or None for each id."""
-        types = {feature.name: feature.type for feature in view.features}
-        names = features or list(types)
+        """For each feature, a value or None for each id."""
+        selection = select(view, features)
+        return dict(zip(selection.features, self.decoded([selection], ids, decoding.values), strict=True))
+
+    def table(self, view: View, ids: Sequence[str], features: Sequence[str] = ()) -> pa.Table:
+        """The id and the features, with a row for each id. What is not stored is null."""
+        selection = select(view, features)
+        return _table(selection, ids, self.decoded([selection], ids, decoding.array))
+
+    def scan(self, view: View, features: Sequence[str] = ()) -> Iterator[pa.Table]:
+        """Every stored row once, in batches. A row that comes or goes meanwhile may be left out."""
+        selection = select(view, features)
+        for ids in self.reader.distinct_ids(view, _ROWS_IN_BATCH):
+            (stored,) = self.stored([selection], ids, stamped=True)
+            has_row = [stamp is not None for stamp in stored.stamps]
+            if any(has_row):
+                columns = [list(compress(column, has_row)) for column in stored.values]
+                arrays = list(map(decoding.array, columns, types_of(selection)))
+                yield _table(selection, list(compress(ids, has_row)), arrays)
+
+    def decoded(self, selections: Sequence[Selection], ids: Sequence[str], decode: Decode[Column]) -> list[Column]:
+        """A column for each selected feature, of views of one entity."""
+        return [
+            decode(column, type)
+            for selection, stored in zip(selections, self.stored(selections, ids), strict=True)
+            for column, type in zip(stored.values, types_of(selection), strict=True)
+        ]
+
+    def stored(self, selections: Sequence[Selection], ids: Sequence[str], stamped: bool = False) -> list[Stored]:
+        if not ids:
+            return [Stored([()] * len(features), ()) for _, features in selections]
         starts = range(0, len(ids), _IDS_AT_ONCE)
-        rows = [row for start in starts for row in self._store.read(view, ids[start : start + _IDS_AT_ONCE], names)]
-        return {name: decoding.values((row[n] for row in rows), types[name]) for n, name in enumerate(names)}
+        pieces = [self.reader.read(selections, ids[start : start + _IDS_AT_ONCE], stamped) for start in starts]
+        return pieces[0] if len(pieces) == 1 else [_joined(some) for some in zip(*pieces, strict=True)]
+
+
+def _joined(pieces: Sequence[Stored]) -> Stored:
+    columns = zip(*(piece.values for piece in pieces), strict=True)
+    return Stored([list(chain(*column)) for column in columns], list(chain(*(piece.stamps for piece in pieces))))
+
+
+def _table(selection: Selection, ids: Sequence[str], columns: list[pa.Array]) -> pa.Table:
+    return pa.Table.from_arrays([pa.array(ids, TEXT), *columns], [selection.view.entity, *selection.features])

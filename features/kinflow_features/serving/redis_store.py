@@ -1,32 +1,25 @@
 """Writes Feast's Redis hashes in bulk. Valkey is the same."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import hiredis
-import mmh3
 import pyarrow as pa
 import pyarrow.compute as pc
-import redis
 
 from kinflow_features.serving import encoding
 from kinflow_features.serving.encoding import join
-from kinflow_features.serving.entity_key import entity_id, entity_key, entity_key_prefix
-from kinflow_features.serving.online_store import StoreUnavailableError
+from kinflow_features.serving.redis_reader import RedisReader, hash_field
 from kinflow_features.serving.views import VIEWS, Update, View
 from kinflow_streams.texts import Texts
 
 _pack: Callable[[tuple[bytes | str, ...]], bytes] = hiredis.pack_command  # type: ignore[assignment]
 
 
-class RedisStore:
+class RedisStore(RedisReader):
     """All views of an entity share one hash, perhaps with another team's: fields are removed, never keys."""
 
     def __init__(self, url: str, project: str) -> None:
-        self._client = redis.Redis.from_url(url, socket_connect_timeout=5, socket_timeout=60)
-        self._project = project.encode()
+        super().__init__(url, project)
         self._marker_key = f"kinflow:marker:{project}:"
 
     def write(self, updates: Sequence[Update], now: int, marker: bytes) -> bytes | None:
@@ -34,7 +27,7 @@ class RedisStore:
         commands = []
         for update in updates:
             view = VIEWS[update.view]
-            fields, stamp_field = [_field(view, f.name) for f in view.features], f"_ts:{view.name}".encode()
+            fields, stamp_field = [hash_field(view.name, f.name) for f in view.features], f"_ts:{view.name}".encode()
             ids, *features = update.rows.columns
             pairs = [item for pair in zip(fields, map(encoding.values, features), strict=True) for item in pair]
             commands.append(_commands(b"HSET", self._keys(view, ids), *pairs, stamp_field, stamp))
@@ -45,54 +38,13 @@ class RedisStore:
         before: bytes | None = self._send([*payload, swap], sum(map(len, commands)) + 1)[-1]
         return before
 
-    def read(self, view: View, ids: Sequence[str], features: Sequence[str]) -> list[Sequence[bytes | None]]:
-        fields = [_field(view, feature) for feature in features]
-        commands = (_pack((b"HMGET", entity_key(view.entity, id) + self._project, *fields)) for id in ids)
-        return self._send([b"".join(commands)], len(ids))
-
-    def ids(self, entity: str) -> Iterator[list[str]]:
-        with self._reaching():
-            keys = self._client.scan_iter(match=entity_key_prefix(entity) + b"*" + self._project, count=10_000)
-            while some := [key.removesuffix(self._project) for key in islice(keys, 200_000)]:
-                # Another project's name may end with ours; then what is left is no key.
-                yield [id for key in some if entity_key(entity, id := entity_id(entity, key)) == key]
-
     def read_marker(self) -> bytes | None:
         with self._reaching():
             marker = self._client.get(self._marker_key)
         return marker if isinstance(marker, bytes) else None
 
-    def close(self) -> None:
-        self._client.close()
-
     def _keys(self, view: View, ids: pa.Array) -> pa.Array:
         return join(encoding.entity_keys(view.entity, ids), self._project)
-
-    def _send(self, packed: Sequence[bytes | memoryview], commands: int) -> list[Any]:
-        pool = self._client.connection_pool
-        with self._reaching():
-            connection: Any = pool.get_connection()
-            try:
-                connection.send_packed_command(packed)
-                return [connection.read_response() for _ in range(commands)]
-            except BaseException:
-                connection.disconnect()  # unread replies must not reach its next user
-                raise
-            finally:
-                pool.release(connection)
-
-    @contextmanager
-    def _reaching(self) -> Iterator[None]:
-        try:
-            yield
-        except redis.RedisError as error:
-            raise StoreUnavailableError(
-                f"Redis failed: {str(error).rstrip('.')}. Check the `redis` setting and the server."
-            ) from error
-
-
-def _field(view: View, feature: str) -> bytes:
-    return mmh3.hash(f"{view.name}:{feature}", signed=False).to_bytes(4, "little")
 
 
 def _commands(*arguments: bytes | pa.Array) -> pa.Array:

@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from kinflow_features.serving import encoding
-from kinflow_features.serving.entity_key import entity_id, entity_key
-from kinflow_features.serving.online_store import StoreUnavailableError
+from kinflow_features.serving.sqlite_reader import SqliteReader
 from kinflow_features.serving.views import VIEWS, Update, View
 from kinflow_streams.clock import SECOND
 
@@ -18,9 +17,10 @@ _TABLE = """CREATE TABLE IF NOT EXISTS {} (entity_key BLOB, feature_name TEXT, v
     PRIMARY KEY (entity_key, feature_name)) WITHOUT ROWID"""
 
 
-class SqliteStore:
+class SqliteStore(SqliteReader):
     def __init__(self, path: Path, project: str, is_writer: bool) -> None:
-        self._path, self._project, self._is_writer = path, project, is_writer
+        super().__init__(path, project)
+        self._is_writer = is_writer
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._file: int | None = None
 
@@ -40,32 +40,18 @@ class SqliteStore:
             self._database.execute("REPLACE INTO kinflow_marker VALUES (?, ?)", [self._project, marker])
         return before
 
-    def read(self, view: View, ids: Sequence[str], features: Sequence[str]) -> list[Sequence[bytes | None]]:
-        keys = [entity_key(view.entity, id) for id in ids]
-        wanted = f"entity_key IN ({_marks(keys)}) AND feature_name IN ({_marks(features)})"
-        query = f"SELECT entity_key, feature_name, value FROM {self._table(view)} WHERE {wanted}"
-        with self._transaction():
-            rows = self._database.execute(query, [*keys, *features])
-            found = {(key, feature): value for key, feature, value in rows}
-        return [[found.get((key, feature)) for feature in features] for key in keys]
-
     def ids(self, entity: str) -> Iterator[list[str]]:
-        with self._transaction():
-            tables = (self._table(view) for view in VIEWS.values() if view.entity == entity)
-            for table in tables:
-                cursor = self._database.execute(f"SELECT DISTINCT entity_key FROM {table}")
-                while keys := cursor.fetchmany(200_000):
-                    yield [entity_id(entity, key) for (key,) in keys]
+        for view in VIEWS.values():
+            if view.entity == entity:
+                yield from self.distinct_ids(view, 200_000)
 
     def read_marker(self) -> bytes | None:
         with self._transaction():
             return self._marker()
 
     def close(self) -> None:
+        super().close()
         self._database.close()
-
-    def _table(self, view: View) -> str:
-        return f"{self._project}_{view.name}"
 
     def _upsert(self, view: View, stamp: int) -> str:
         """One statement writes all the features of an entity."""
@@ -98,9 +84,4 @@ class SqliteStore:
             with self._database:
                 yield
         except sqlite3.DatabaseError as error:
-            remedy = "If it is damaged or gone, delete it: `kinflow run --until-idle` rebuilds it."
-            raise StoreUnavailableError(f"{self._path} cannot be used: {error}. {remedy}") from error
-
-
-def _marks(values: Sequence[object]) -> str:
-    return ",".join("?" * len(values))
+            raise self._unusable(error) from error

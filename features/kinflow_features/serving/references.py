@@ -1,0 +1,42 @@
+"""Finds views and features by name."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+import pyarrow as pa
+
+from kinflow_features.serving.reader import Selection
+from kinflow_features.serving.views import VIEWS, View
+from kinflow_streams.errors import KinflowError
+
+_TYPES = {view.name: {feature.name: feature.type for feature in view.features} for view in VIEWS.values()}
+
+
+class UnknownViewError(KinflowError):
+    pass
+
+
+def view_named(name: str) -> View:
+    if name not in VIEWS:
+        raise UnknownViewError(f"There is no view {name!r}. The views are {', '.join(VIEWS)}.")
+    return VIEWS[name]
+
+
+def select(view: View, features: Sequence[str] = ()) -> Selection:
+    """These features, each once; or else all of the view's."""
+    known = _TYPES[view.name]
+    for feature in features:
+        if feature not in known:
+            raise KinflowError(f"{view.name} has no feature {feature!r}. {suggestion(feature, known)}")
+    return Selection(view, tuple(dict.fromkeys(features or known)))
+
+
+def types_of(selection: Selection) -> list[pa.DataType]:
+    types = _TYPES[selection.view.name]
+    return [types[feature] for feature in selection.features]
+
+
+def suggestion(written: str, known: Iterable[str]) -> str:
+    names = list(known)
+    close = get_close_matches(written[:100], names, 3)
+    return f"Did you mean {' or '.join(close)}?" if close else f"Choose from {', '.join(names)}."
