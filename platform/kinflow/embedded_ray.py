@@ -5,14 +5,19 @@ Import this module before anything that imports Ray, which reads some of its set
 
 import logging
 import os
+import re
 import secrets
 import shutil
 import site
+import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from ipaddress import ip_address
 from pathlib import Path
+from unittest import mock
+
+import psutil
 
 from kinflow_streams.errors import KinflowError
 
@@ -25,12 +30,18 @@ os.environ.update(
     RAY_AUTH_TOKEN=secrets.token_hex(32),
     RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO="0",
     RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.2",  # each report waits for a check
+    RAY_enable_metrics_collection="0",
+    RAY_task_events_report_interval_ms="0",  # only the dashboard reads them
     RAY_worker_niceness="0",  # or any busy process starves the shards; training lowers its own priority
     GLOO_SOCKET_IFNAME="lo",
     NCCL_SOCKET_IFNAME="lo",
 )
 
 _MOST_OBJECT_STORE_BYTES = 2 * 2**30
+# They take half of Ray's start-up and serve only clusters and dashboards, and `ray.init` has no switch for them.
+_UNWANTED_PROCESSES = dict.fromkeys(["start_monitor", "start_log_monitor", "start_api_server"], mock.DEFAULT)
+# Its input ends when this process is killed. Ray's agents would live a minute longer, and its folder for good.
+_JANITOR = 'kill -9 $(cat); sleep 2; rm -rf "$0"'
 
 
 @contextmanager
@@ -48,8 +59,11 @@ def embedded_ray() -> Iterator[None]:
     # Ray asks cloud metadata addresses where it is, unless its home folder has this file.
     (folder / "ray_bootstrap_config.yaml").write_text("{}\n")
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    janitor = subprocess.Popen(
+        ["/bin/sh", "-c", _JANITOR, folder], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
+    )
     try:
-        with _private_home(folder):
+        with _private_home(folder), mock.patch.multiple("ray._private.node.Node", **_UNWANTED_PROCESSES):
             ray.init(
                 address="local",
                 include_dashboard=False,
@@ -58,10 +72,23 @@ def embedded_ray() -> Iterator[None]:
                 logging_level=logging.ERROR,
                 _temp_dir=str(folder / "ray"),  # Ray opens its folder to all users; the one around it stays closed
             )
+        assert janitor.stdin
+        os.write(janitor.stdin.fileno(), " ".join(_agents()).encode())
         yield
     finally:
         ray.shutdown()
+        janitor.kill()
+        janitor.communicate()
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _agents() -> Iterator[str]:
+    """The process ids of this Ray's two helpers."""
+    for raylet in (child for child in psutil.Process().children() if child.name() == "raylet"):
+        for child in raylet.children():
+            with suppress(psutil.Error):
+                if re.search(r"^ray::\w+Agent|/agent(/main)?\.py", " ".join(child.cmdline()[:3])):
+                    yield str(child.pid)
 
 
 @contextmanager

@@ -17,9 +17,12 @@ class Home:
         self.log = folder / "kinflow.log"
         self.writer_lock = folder / "writer.lock"  # its holder alone writes commits, the online store and promotions
         self.run_lock = folder / "run.lock"  # held by `kinflow run`, also while it waits to become the writer
+        self.jobs_lock = self.jobs / "running.lock"  # shared by all jobs; a purge takes it alone
+        self.purge_lock = self.jobs / "purge.lock"  # while it is held, jobs stop and wait
 
     def create(self) -> None:
-        self.inbox.mkdir(parents=True, exist_ok=True)
+        for folder in (self.inbox, self.jobs):
+            folder.mkdir(parents=True, exist_ok=True)
 
     def require(self) -> None:
         if not self.journal.exists():

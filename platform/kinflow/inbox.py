@@ -2,14 +2,14 @@
 
 import time
 import uuid
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from kinflow.locks import is_locked, try_lock
+from kinflow_streams.locks import is_locked, locked
 from kinflow_streams import durable
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.sources.file_request import FileReport, FileRequest
@@ -35,7 +35,28 @@ class Promote(msgspec.Struct, tag=True):
     version: str
 
 
-Request = Ingest | WritePairs | Promote
+class Erase(msgspec.Struct, tag=True):
+    """Users go by key, so that no request holds their ids. With `now`, the answer waits for the purge."""
+
+    users: list[int]
+    now: bool
+
+
+class Hold(msgspec.Struct, tag=True):
+    """Settle and publish everything, then change nothing for as long as the request is open."""
+
+
+class Held(msgspec.Struct):
+    commit: int
+    clock: int
+    options: dict[str, Any]
+
+
+class Republish(msgspec.Struct, tag=True):
+    pass
+
+
+Request = Ingest | WritePairs | Promote | Erase | Hold | Republish
 
 
 class _Receipt(msgspec.Struct):
@@ -49,26 +70,29 @@ class Inbox:
 
     def ask(self, request: Request) -> Any:
         """Leave a request and wait for its result. Someone must hold the home, or come to."""
+        with self.open(request) as result:
+            return result
+
+    @contextmanager
+    def open(self, request: Request, is_heard: Callable[[], bool] = lambda: True) -> Iterator[Any]:
+        """Like `ask`, but the request stays open within the block. The result is None once nobody may answer."""
         path = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.request"
         draft, receipt = path.with_suffix(".draft"), path.with_suffix(".receipt")
-        held = try_lock(draft)
-        assert held
-        with held:
+        with locked(draft):
             try:
-                held.write(msgspec.json.encode(request))
-                held.flush()
+                draft.write_bytes(msgspec.json.encode(request))
                 draft.rename(path)
-                while not receipt.exists():
+                while not receipt.exists() and is_heard():
                     time.sleep(0.02)
-                answer = msgspec.json.decode(receipt.read_bytes(), type=_Receipt)
+                answer = msgspec.json.decode(receipt.read_bytes(), type=_Receipt) if receipt.exists() else _Receipt()
+                if answer.error:
+                    raise KinflowError(answer.error)
+                yield answer.result
             finally:
-                path.unlink(missing_ok=True)
-                receipt.unlink(missing_ok=True)
-        if answer.error:
-            raise KinflowError(answer.error)
-        return answer.result
+                for file in (draft, path, receipt):
+                    file.unlink(missing_ok=True)
 
-    def waiting(self, taken: Collection[Path] = ()) -> list[tuple[Path, Request]]:
+    def waiting(self, taken: Collection[Path | None] = ()) -> list[tuple[Path, Request]]:
         """Unanswered requests, oldest first. Those whose sender has gone are removed."""
         found = []
         for path in sorted(self._folder.glob("*.request")):

@@ -2,43 +2,67 @@
 
 import logging
 import signal
-import threading
 import time
 from typing import IO
 
 from kinflow.home import Home
-from kinflow.locks import try_lock
-from kinflow.pipeline.owner import owning
+from kinflow_streams.locks import try_lock
+from kinflow.pipeline.owner import Owner, owning
 from kinflow.pipeline.plan import Plan
 from kinflow.schedule import Schedule
 from kinflow_streams.errors import KinflowError
 
 log = logging.getLogger(__name__)
 
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
 
 def stream(plan: Plan) -> None:
     """Until the topics end or, for an endless plan, until SIGTERM or Ctrl-C. A second signal stops it at once."""
     plan.home.create()
-    stop = threading.Event()
+    stop = _Stop()
+    before = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
+    stop.listen()
+    try:
+        with _run_lock(plan.home), owning(plan, _writer_lock(plan.home)) as stop.owner:
+            stop.listen()  # Ray has installed its own
+            _serve(plan, stop.owner, stop)
+    except KeyboardInterrupt:
+        log.info("Stopped while loading. Nothing is lost.")
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
-    def on_signal(number: int, _: object) -> None:
-        stop.set()
+
+class _Stop:
+    def __init__(self) -> None:
+        self.is_asked = False
+        self.owner: Owner | None = None
+
+    def listen(self) -> None:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, self._on_signal)
+
+    def _on_signal(self, number: int, _: object) -> None:
+        self.is_asked = True
         signal.signal(number, signal.SIG_DFL)
+        if not (self.owner and self.owner.pipeline):  # there is no epoch to finish
+            raise KeyboardInterrupt
 
-    with _run_lock(plan.home), owning(plan, _writer_lock(plan.home)) as owner:
-        before = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
-        schedule = Schedule(plan.home, plan.settings)
-        if plan.is_endless:
+
+def _serve(plan: Plan, owner: Owner, stop: _Stop) -> None:
+    schedule, is_announced = Schedule(plan.home, plan.settings), not plan.is_endless
+    while not stop.is_asked:
+        owner.step()
+        if not (pipeline := owner.pipeline):
+            continue
+        if not is_announced:
             log.info("Running. Features are served from %s.", plan.home.feast)
-        while not stop.is_set():
-            owner.step()
-            pipeline = owner.pipeline
-            if plan.is_endless and not pipeline.has_backlog:
-                schedule.keep_up(pipeline.journal.progress.events)
-            if not plan.is_endless and pipeline.is_at_end and not pipeline.is_answering:
-                break
-    for number, handler in before.items():
-        signal.signal(number, handler)
+            is_announced = True
+        if plan.is_endless and not pipeline.has_backlog:
+            schedule.keep_up(pipeline.journal.progress.events)
+        if not plan.is_endless and pipeline.is_at_end and not pipeline.requests.is_busy:
+            return
 
 
 def _run_lock(home: Home) -> IO[bytes]:

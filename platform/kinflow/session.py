@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from kinflow.home import Home
 from kinflow.inbox import Inbox
-from kinflow.locks import try_lock
+from kinflow_streams.locks import try_lock
 from kinflow.settings import Settings
 from kinflow_streams.background import in_background
 

@@ -17,7 +17,7 @@ from pydantic_settings import (
 from kinflow_streams.errors import KinflowError
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Hours = Annotated[float, Field(ge=0)]  # 0 turns it off
+Span = Annotated[float, Field(ge=0, le=1e6)]  # 0 turns it off
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -44,15 +44,20 @@ class PropagationSettings(_Section):
 
 
 class TrainingSettings(_Section):
-    every_hours: Hours = 24
-    text_every_hours: Hours = 1
-    paradox_every_hours: Hours = 24
+    every_hours: Span = 24
+    text_every_hours: Span = 1
+    paradox_every_hours: Span = 24
     balanced: bool = False
     user_embedding: bool = True
     dimensions: int = Field(default=64, ge=2, le=1024)
     workers: int = Field(default=1, ge=1)
     deadline_minutes: Positive = 120
     seed: int = Field(default=0, ge=0)
+
+
+class HistorySettings(_Section):
+    every_minutes: Span = 60
+    keep_days: Span = 30
 
 
 class Settings(BaseSettings):
@@ -66,6 +71,8 @@ class Settings(BaseSettings):
     gender_codes: dict[str, str] = {}
     max_p_minor: Annotated[float, Field(ge=0, lt=1)] = 0.05
     trend_half_life_hours: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 24
+    erase_within_hours: Annotated[float, Field(gt=0, le=1e6)] = 24
+    history: HistorySettings = HistorySettings()
     kafka: KafkaSettings = KafkaSettings()
     propagation: PropagationSettings = PropagationSettings()
     training: TrainingSettings = TrainingSettings()

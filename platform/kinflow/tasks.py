@@ -14,6 +14,12 @@ def start_task(work: Callable[..., Any], *args: Any) -> Pending:
     return ray.remote(num_cpus=0, max_calls=1, max_retries=0)(_run).remote(work, args)
 
 
+def cancel_task(task: Pending) -> None:
+    """Once this returns, the task writes nothing more."""
+    ray.cancel(task, force=True)
+    ray.wait([task], timeout=10)
+
+
 def _run(work: Any, args: Any) -> Any:
     yield_to_ingestion()
     return work(*args)

@@ -1,7 +1,10 @@
 """Writes that survive a crash whole or not at all."""
 
 import os
+import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -16,16 +19,29 @@ def sync(path: Path) -> None:
 
 def create(path: Path, content: bytes) -> None:
     """Raises `FileExistsError`, and changes nothing, if the name is taken."""
-    draft = _draft(path, content)
-    try:
+    with _draft_beside(path) as draft:
+        draft.write_bytes(content)
+        sync(draft)
         os.link(draft, path)
-    finally:
-        draft.unlink()
     sync(path.parent)
 
 
 def overwrite(path: Path, content: bytes) -> None:
-    _draft(path, content).replace(path)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write within the block, which then takes this name."""
+    with _draft_beside(path) as draft:
+        yield draft
+        move_file(draft, path)
+
+
+def move_file(draft: Path, path: Path) -> None:
+    sync(draft)
+    draft.replace(path)
     sync(path.parent)
 
 
@@ -38,8 +54,23 @@ def move_folder(draft: Path, path: Path) -> None:
     sync(path.parent)
 
 
-def _draft(path: Path, content: bytes) -> Path:
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    draft.write_bytes(content)
-    sync(draft)
-    return draft
+def draft_in(folder: Path) -> Path:
+    return folder / f".{uuid.uuid4().hex}.tmp"
+
+
+def discard_drafts(folder: Path) -> None:
+    """Remove what was left half written, at any depth. Nobody may be writing there."""
+    for draft in list(folder.rglob(".*.tmp")):
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _draft_beside(path: Path) -> Iterator[Path]:
+    draft = draft_in(path.parent)
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,10 +1,25 @@
 """Keeps erased users out of what is stored."""
 
+from contextlib import suppress
+
+import msgspec
 import polars as pl
 
-from kinflow_streams.events import column_keys
+from kinflow_streams import clock
+from kinflow_streams.arrays import Keys
+from kinflow_streams.events import SCHEMA, column_keys
 from kinflow_streams.key_index import KeyIndex
 from kinflow_streams.kinds import Kind
+
+# A bad record may hold an id anywhere: as a string of JSON, as a cell, or as a word.
+_QUOTED = r'''"(?:[^"\\]|\\.)*"?'''
+_POSSIBLE_IDS = (_QUOTED, r"[^,;|\t\r\n]+", r"""[^\s,;|"'{}\[\]]+""", r"[\w.-]+", r"\w+")
+_NOT_AN_ID = r'''"(?:ts|age|birth_year|gender|likes|comments|count)"\s*:\s*"?[\d.]+'''
+
+
+def erasures(users: Keys) -> pl.DataFrame:
+    events = pl.DataFrame({"key": users}).with_columns(kind=Kind.ERASE.value, live=True, ts=clock.now())
+    return pl.concat([SCHEMA.to_frame(), events.cast({name: SCHEMA[name] for name in events.columns})], how="diagonal")
 
 
 def without_erased(events: pl.DataFrame, erased: KeyIndex, seed: int) -> pl.DataFrame:
@@ -19,3 +34,27 @@ def without_erased(events: pl.DataFrame, erased: KeyIndex, seed: int) -> pl.Data
     is_reaction = events["kind"].is_in([Kind.LIKE, Kind.COMMENT])
     nameless = events.with_columns(pl.when(~as_other).then(pl.col("other", "post")), live=events["live"] & ~as_other)
     return nameless.filter(~as_user & (is_reaction | ~as_other))
+
+
+def without_erased_records(dead_letters: pl.DataFrame, erased: KeyIndex, seed: int) -> pl.DataFrame:
+    """A dead letter that may name an erased user keeps its place and its cause, and loses its record."""
+    if not len(erased) or not len(dead_letters):
+        return dead_letters
+    texts = pl.Series([record and record.decode(errors="replace") or "" for record in dead_letters["record"]])
+    texts = texts.str.replace_all(_NOT_AN_ID, "")
+    words = pl.concat(
+        texts.str.extract_all(pattern).to_frame("word").with_row_index("letter").explode("word").drop_nulls()
+        for pattern in _POSSIBLE_IDS
+    )
+    written = words["word"].str.strip_chars()
+    escaped = written.filter(written.str.contains("\\", literal=True)).unique()
+    ids = written.replace({word: _unescaped(word) for word in escaped}).str.strip_chars('"')
+    is_erased = erased.has(column_keys(ids, seed)) | erased.has(column_keys(ids.str.replace(r"\.0+$", ""), seed))
+    is_kept = ~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(words["letter"].filter(is_erased).implode())
+    return dead_letters.with_columns(record=pl.when(is_kept).then("record"))
+
+
+def _unescaped(quoted: str) -> str:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(quoted if quoted.endswith('"') else quoted + '"', type=str)
+    return quoted

@@ -6,7 +6,7 @@ from importlib import import_module
 from kinflow_features.models import Models
 from kinflow_features.serving import views
 from kinflow_features.structures.table import Table
-from kinflow_streams.journal.journal import Journal
+from kinflow_streams.journal.recovery import reading
 from kinflow_training import paradox_job
 from kinflow_training.demographics.model import EMBEDDING_FILE, load_model
 from kinflow_training.hashtags.vectors import TagVectors
@@ -24,9 +24,9 @@ _JOB_MODULES = {
 
 def run_job(name: str, job: Job) -> Card:
     """Add a new version to the registry."""
-    journal = Journal(job.journal)
     job.output.mkdir()
-    metrics = import_module(_JOB_MODULES[name]).run(job, journal)
+    with reading(job.journal) as journal:
+        metrics = import_module(_JOB_MODULES[name]).run(job, journal)
     return Registry(job.registry).add(name, job.recipe, journal.progress.commit, metrics, job.output)
 
 

@@ -34,6 +34,10 @@ class Registry:
     def folder(self, model: str, version: str) -> Path:
         return self._folder / model / version
 
+    def folders(self) -> list[Path]:
+        """Of every version of every model."""
+        return sorted(card.parent for card in self._folder.glob("[a-z]*/*/card.json"))
+
     def card(self, model: str, version: str) -> Card:
         card = msgspec.json.decode((self.folder(model, version) / "card.json").read_bytes(), type=Card)
         if card.format > FORMAT:
@@ -61,4 +65,4 @@ class Registry:
         durable.overwrite(self._folder / model / "promoted", version.encode())
         for card in sorted((self._folder / model).glob("*/card.json"))[:-_VERSIONS_KEPT]:
             if card.parent.name != version:
-                shutil.rmtree(card.parent)
+                shutil.rmtree(card.parent.rename(durable.draft_in(self._folder)))

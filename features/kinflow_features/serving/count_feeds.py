@@ -26,7 +26,7 @@ class GraphFeed(ExactFeed):
     def is_present(self, rows: Rows) -> Mask:
         return self._graph.links.sizes(rows) > 0
 
-    def columns(self, rows: Rows) -> Columns:
+    def columns(self, rows: Rows, now: int) -> Columns:
         return {"followers": self._graph.degrees[rows, FOLLOWERS], "followees": self._graph.degrees[rows, FOLLOWEES]}
 
 
@@ -40,7 +40,7 @@ class ActivityFeed(ExactFeed):
     def is_present(self, rows: Rows) -> Mask:
         return self._activity.has_any(rows)
 
-    def columns(self, rows: Rows) -> Columns:
+    def columns(self, rows: Rows, now: int) -> Columns:
         return {measure.name.lower(): self._activity.counts[rows, measure] for measure in Measure}
 
 
@@ -54,8 +54,8 @@ class HashtagFeed(ExactFeed):
     def is_present(self, rows: Rows) -> Mask:
         return self._hashtags.posts[rows] > 0
 
-    def columns(self, rows: Rows) -> Columns:
-        hashtags, second = self._hashtags, clock.now() // clock.SECOND
+    def columns(self, rows: Rows, now: int) -> Columns:
+        hashtags, second = self._hashtags, now // clock.SECOND
         related, related_posts = _ranked(hashtags.related.get(rows), hashtags.names)
         return {
             "posts": hashtags.posts[rows],
@@ -66,6 +66,9 @@ class HashtagFeed(ExactFeed):
             "related": related,
             "related_posts": related_posts,
         }
+
+    def _may_differ(self, rows: Rows) -> bool:
+        return True  # the trend has faded since
 
 
 class UserTagsFeed(ExactFeed):
@@ -78,7 +81,7 @@ class UserTagsFeed(ExactFeed):
     def is_present(self, rows: Rows) -> Mask:
         return self._counts.sizes(rows) > 0
 
-    def columns(self, rows: Rows) -> Columns:
+    def columns(self, rows: Rows, now: int) -> Columns:
         tags, posts = _ranked(best_cells(self._counts, rows, self._tags, RELATED), self._tags)
         return {"top_tags": tags, "top_tag_posts": posts}
 

@@ -9,10 +9,13 @@ from kinflow_features.serving.views import Update
 
 
 class OnlineStore(Reader, Protocol):
-    def write(self, updates: Sequence[Update], now: int, marker: bytes) -> bytes | None:
-        """Replace each row whole, stamped with `now`, and last of all the marker. Returns the marker that was there."""
+    def write(self, updates: Sequence[Update], now: int, marker: bytes, slot: str = "") -> bytes | None:
+        """Replace each row whole, stamped with `now`, and last of all the slot's marker. Returns the one before."""
 
     def ids(self, entity: str) -> Iterator[list[str]]:
         """Every id of the entity that the store may hold a row for, in batches."""
 
-    def read_marker(self) -> bytes | None: ...
+    def read_marker(self, slot: str = "") -> bytes | None: ...
+
+    def scrub(self) -> None:
+        """Leave no trace of removed rows in files of ours."""

@@ -10,10 +10,11 @@ from kinflow_features.scores.signal import Signal
 from kinflow_features.scores.spreading import Spreading
 from kinflow_features.serving import views
 from kinflow_features.serving.count_feeds import ActivityFeed, GraphFeed, HashtagFeed, UserTagsFeed
-from kinflow_features.serving.feeds import Feed
+from kinflow_features.serving.feeds import Feed, Recalled
 from kinflow_features.serving.score_feeds import DemographicsFeed, PropagationFeed
 from kinflow_features.serving.table_feed import TableFeed
 from kinflow_features.state.network import Changes, Network
+from kinflow_features.structures.row_queue import RowQueue
 from kinflow_features.structures.table import Table
 from kinflow_streams.arrays import Ints, Mask, Rows
 
@@ -32,12 +33,14 @@ class Outbox:
         self._tables = [self._user_vectors, self._paradox, self._tag_vectors]
         self._feeds: list[Feed] = [self._graph, self._activity, self._user_tags, self._hashtags]
         self._feeds += [self._propagation, self._demographics, *self._tables]
+        self._erased = RowQueue()
 
     def note(self, changes: Changes) -> None:
         for links in changes.relinked:
             self._graph.dirty.add(links.rows)
             self._user_vectors.recheck(links.rows)
             self._paradox.recheck(links.rows)
+        self._erased.add(changes.redeclared[self._is_erased(changes.redeclared)])
         self._activity.dirty.add(changes.active)
         self._user_tags.dirty.add(changes.retagged)
         self._propagation.dirty.add(changes.redeclared)
@@ -76,13 +79,37 @@ class Outbox:
     def assume_published(self) -> None:
         for feed in self._feeds:
             feed.assume_published()
+            feed.note_in_history(self._existing(feed.view.entity))
 
     def longest_queue(self) -> int:
         return max(len(feed.dirty) for feed in self._feeds)
 
-    def drain(self, most: int) -> tuple[views.Update, ...]:
-        """Up to `most` dirty rows of each view, with their current values."""
-        return tuple(feed.drain(most) for feed in self._feeds if len(feed.dirty))
+    def drain(self, most: int, now: int) -> tuple[views.Update, ...]:
+        """Up to `most` dirty rows of each view, with their current values. Erased users do not wait their turn."""
+        updates = [feed.drain(most, now) for feed in self._feeds if len(feed.dirty)]
+        if len(erased := self._erased.take()):
+            updates += [feed.publish(erased, now) for feed in self._feeds if feed.view.entity == views.USER]
+        return tuple(updates)
+
+    def adopt_history(self, view: str, rows: Ints) -> None:
+        feed = next(feed for feed in self._feeds if feed.view.name == view)
+        feed.note_in_history(rows)
+        feed.unrecorded.add(rows)
+
+    def begin_recording(self) -> None:
+        for feed in self._feeds:
+            feed.recording.add(np.sort(feed.unrecorded.take()))
+
+    def recall(self, most: int, now: int) -> Recalled | None:
+        """Up to `most` rows of one view, until this round has none left."""
+        return next((feed.recall(most, now) for feed in self._feeds if len(feed.recording)), None)
+
+    def _existing(self, entity: str) -> Ints:
+        rows = self._rows_of(entity)
+        return rows[~self._is_erased(rows) if entity == views.USER else self._network.hashtags.posts[rows] > 0]
+
+    def _is_erased(self, rows: Ints) -> Mask:
+        return self._network.erased.has(self._network.users.names.keys[rows])
 
     def _rows_of(self, entity: str) -> Ints:
         return np.arange(len(self._network.users)) if entity == views.USER else self._network.hashtags.owned()

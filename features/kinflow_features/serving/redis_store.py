@@ -22,7 +22,7 @@ class RedisStore(RedisReader):
         super().__init__(url, project)
         self._marker_key = f"kinflow:marker:{project}:"
 
-    def write(self, updates: Sequence[Update], now: int, marker: bytes) -> bytes | None:
+    def write(self, updates: Sequence[Update], now: int, marker: bytes, slot: str = "") -> bytes | None:
         stamp = encoding.timestamp(now)
         commands = []
         for update in updates:
@@ -34,14 +34,17 @@ class RedisStore(RedisReader):
             commands.append(_commands(b"HDEL", self._keys(view, update.removed), *fields, stamp_field))
         packed = (Texts.from_arrow(some) for some in commands if len(some))
         payload = [data[offsets[0] : offsets[-1]].data for offsets, data in packed]
-        swap = _pack((b"GETSET", self._marker_key, marker))
+        swap = _pack((b"GETSET", self._marker_key + slot, marker))
         before: bytes | None = self._send([*payload, swap], sum(map(len, commands)) + 1)[-1]
         return before
 
-    def read_marker(self) -> bytes | None:
+    def read_marker(self, slot: str = "") -> bytes | None:
         with self._reaching():
-            marker = self._client.get(self._marker_key)
+            marker = self._client.get(self._marker_key + slot)
         return marker if isinstance(marker, bytes) else None
+
+    def scrub(self) -> None:
+        """The server's own files are out of reach."""
 
     def _keys(self, view: View, ids: pa.Array) -> pa.Array:
         return join(encoding.entity_keys(view.entity, ids), self._project)

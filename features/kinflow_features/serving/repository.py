@@ -6,10 +6,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import yaml
 
+from kinflow_features.history.parts import History
 from kinflow_features.serving.online_store import OnlineStore
 from kinflow_features.serving.redis_store import RedisStore
 from kinflow_features.serving.redis_url import NO_REDIS, connection_string, url_of
@@ -35,10 +34,16 @@ class Repository:
     def __init__(self, folder: Path, project: str, redis_url: str | None) -> None:
         """With no URL it keeps the store that it has, so that a forgotten variable cannot strand rows in Redis."""
         self.folder, self._project = folder, project
+        self.history = History(folder / "data" / "history")
         self._before = _stored_config(folder).get("online_store", _SQLITE)
         self._online = self._before if redis_url is None else _SQLITE
         if redis_url and redis_url != NO_REDIS:
             self._online = {"type": "redis", "connection_string": connection_string(redis_url)}
+
+    @property
+    def is_server(self) -> bool:
+        """Whether its store takes several writers, on any machine."""
+        return self._online != _SQLITE
 
     def open_store(self) -> OnlineStore:
         """For writing."""
@@ -62,13 +67,7 @@ class Repository:
             return
         data.mkdir(parents=True, exist_ok=True)
         applied.unlink(missing_ok=True)
-        for view in VIEWS.values():
-            history = data / "history" / view.name
-            history.mkdir(parents=True, exist_ok=True)
-            pq.write_table(
-                view.schema.append(pa.field("published_at", pa.timestamp("us", "UTC"))).empty_table(),
-                history / "empty.parquet",
-            )
+        self.history.create()
         self._apply(config, registry)
         durable.overwrite(self.folder / "kinflow_views.py", _DEFINITIONS.encode())
         durable.overwrite(settings, yaml.safe_dump(config, sort_keys=False).encode())

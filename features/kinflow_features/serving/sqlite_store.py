@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from kinflow_features.serving import encoding
+from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_features.serving.sqlite_reader import SqliteReader
 from kinflow_features.serving.views import VIEWS, Update, View
 from kinflow_streams.clock import SECOND
@@ -24,7 +25,7 @@ class SqliteStore(SqliteReader):
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._file: int | None = None
 
-    def write(self, updates: Sequence[Update], now: int, marker: bytes) -> bytes | None:
+    def write(self, updates: Sequence[Update], now: int, marker: bytes, slot: str = "") -> bytes | None:
         # Feast stores, and reads back, the UTC wall time as if it were local.
         stamp = int(datetime.fromtimestamp(now / SECOND, UTC).replace(tzinfo=None).timestamp())
         with self._transaction():
@@ -36,8 +37,8 @@ class SqliteStore(SqliteReader):
                 columns = [encoding.entity_keys(view.entity, ids), *map(encoding.values, features)]
                 rows = zip(*(column.to_numpy(zero_copy_only=False) for column in columns), strict=True)
                 self._database.executemany(self._upsert(view, stamp), sorted(rows))
-            before = self._marker()
-            self._database.execute("REPLACE INTO kinflow_marker VALUES (?, ?)", [self._project, marker])
+            before = self._marker(slot)
+            self._database.execute("REPLACE INTO kinflow_marker VALUES (?, ?)", [self._marker_name(slot), marker])
         return before
 
     def ids(self, entity: str) -> Iterator[list[str]]:
@@ -45,9 +46,17 @@ class SqliteStore(SqliteReader):
             if view.entity == entity:
                 yield from self.distinct_ids(view, 200_000)
 
-    def read_marker(self) -> bytes | None:
+    def read_marker(self, slot: str = "") -> bytes | None:
         with self._transaction():
-            return self._marker()
+            return self._marker(slot)
+
+    def scrub(self) -> None:
+        """`secure_delete` misses the log, and the stale copies that rows leave when they move between pages."""
+        with self._transaction():
+            self._database.execute("VACUUM")
+            is_busy, *_ = self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if is_busy:
+            raise StoreUnavailableError(f"A reader keeps a transaction open on {self._path}. End it.")
 
     def close(self) -> None:
         super().close()
@@ -58,8 +67,12 @@ class SqliteStore(SqliteReader):
         rows = ", ".join(f"(?1, '{feature.name}', ?{n}, {stamp})" for n, feature in enumerate(view.features, start=2))
         return f"REPLACE INTO {self._table(view)} (entity_key, feature_name, value, event_ts) VALUES {rows}"
 
-    def _marker(self) -> bytes | None:
-        row = self._database.execute("SELECT marker FROM kinflow_marker WHERE project = ?", [self._project]).fetchone()
+    def _marker_name(self, slot: str) -> str:
+        return f"{self._project}:{slot}" if slot else self._project
+
+    def _marker(self, slot: str) -> bytes | None:
+        query = "SELECT marker FROM kinflow_marker WHERE project = ?"
+        row = self._database.execute(query, [self._marker_name(slot)]).fetchone()
         return bytes(row[0]) if row else None
 
     def _open(self) -> None:

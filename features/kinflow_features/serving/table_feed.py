@@ -44,7 +44,7 @@ class TableFeed(ExactFeed):
     def is_present(self, rows: Ints) -> Mask:
         return self._table.has(self._names.keys[rows]) & self._may_serve(rows)
 
-    def columns(self, rows: Rows) -> Columns:
+    def columns(self, rows: Rows, now: int) -> Columns:
         values = self._table.get(self._names.keys[rows])
         if self._is_embedding:
             version = words([self._version], np.zeros(len(rows)))

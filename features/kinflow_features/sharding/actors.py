@@ -1,12 +1,13 @@
 """Hosts objects in Ray actors. Messages go from actor to actor through the object store."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import ray
-from ray.exceptions import RayTaskError
+from ray.exceptions import RayError, RayTaskError
 
-from kinflow_features.sharding.hosts import Pending, invoke
+from kinflow_features.sharding.hosts import InProcess, Pending, invoke
 from kinflow_streams.errors import KinflowError
 
 
@@ -42,8 +43,21 @@ class RayActors:
         return fetch(pending)
 
     def close(self) -> None:
-        while self._actors:
-            ray.kill(self._actors.pop())
+        """Once this returns, none of them writes anything."""
+        actors, self._actors = self._actors, []
+        for actor in actors:
+            ray.kill(actor)
+        for actor in actors:
+            with suppress(RayError):
+                while True:
+                    ray.get(self.call(actor, bool), timeout=10)
+
+
+class Driver(InProcess):
+    """Hosts objects in this process, and lets them take what actors return."""
+
+    def call(self, handle: Any, method: str | Callable[..., Any], *args: Any) -> Pending:
+        return invoke(handle, method, *(fetch([arg])[0] if isinstance(arg, ray.ObjectRef) else arg for arg in args))
 
 
 def fetch(pending: Sequence[Pending], timeout: float | None = None) -> list[Any]:
@@ -51,6 +65,6 @@ def fetch(pending: Sequence[Pending], timeout: float | None = None) -> list[Any]
     try:
         return list(ray.get(list(pending), timeout=timeout))
     except RayTaskError as error:
-        if isinstance(error.cause, KinflowError):
+        if isinstance(error.cause, KinflowError | OSError):
             raise error.cause from None
         raise

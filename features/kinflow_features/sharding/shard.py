@@ -8,6 +8,7 @@ from kinflow_features.models import Models
 from kinflow_features.options import FeatureOptions
 from kinflow_features.scores.spreading import Round, Spreading
 from kinflow_features.serving import charts, views
+from kinflow_features.serving.feeds import Recalled
 from kinflow_features.serving.outbox import Outbox
 from kinflow_features.state.hashtags import Hashtags
 from kinflow_features.state.messages import Batch, Effect, split_effect
@@ -34,13 +35,15 @@ class Shard:
         parts = [list(split_effect(effect, self._shards)) for effect in effects if len(effect[0])]
         return [[part[shard] for part in parts if len(part[shard][0])] for shard in range(self._shards)]
 
-    def absorb(self, *messages: list[Effect]) -> None:
+    def absorb(self, *messages: list[Effect]) -> int:
+        """Returns the number of identities that this shard now knows."""
         for effects in messages:
             for effect in effects:
                 self.network.absorb(effect)
         changes = self.network.take_changes()
         self.spreading.note(changes.relinked, changes.redeclared)
         self._outbox.note(changes)
+        return sum(map(len, self.network.contests))
 
     def begin_pass(self, exact: bool) -> list[Round]:
         self._is_exact_pass = exact
@@ -68,12 +71,15 @@ class Shard:
         self._now = now
         self.absorb()
 
-    def adopt(self, entity: str, ids: Named) -> None:
-        """Learn of ids that the store holds, so that `republish` removes those with nothing behind them."""
+    def adopt(self, entity: str, ids: Named, history_of: str | None = None) -> None:
+        """Learn of ids that the store or a view's history holds, so that those with nothing behind them are removed."""
         if entity == views.USER:
             self.network.add_users(ids)
-        else:
-            self.network.hashtags.names.add(ids)
+        names = self.network.users.names if entity == views.USER else self.network.hashtags.names
+        rows = names.add(ids)
+        if history_of:
+            self.network.hashtags.reserve()
+            self._outbox.adopt_history(history_of, rows)
 
     def republish(self) -> None:
         self._outbox.republish()
@@ -84,14 +90,20 @@ class Shard:
     def longest_queue(self) -> int:
         return self._outbox.longest_queue()
 
-    def drain(self, most: int) -> tuple[views.Update, ...]:
-        return self._outbox.drain(most)
+    def drain(self, most: int, now: int | None = None) -> tuple[views.Update, ...]:
+        return self._outbox.drain(most, now or clock.now())
 
-    def leaders(self) -> charts.Leaders:
-        return charts.leaders(self.network.hashtags, clock.now())
+    def begin_recording(self) -> None:
+        self._outbox.begin_recording()
+
+    def recall(self, most: int) -> Recalled | None:
+        return self._outbox.recall(most, clock.now())
+
+    def leaders(self, now: int | None = None) -> charts.Leaders:
+        return charts.leaders(self.network.hashtags, now or clock.now())
 
     def erased(self) -> Keys:
         return self.network.erased.keys
 
     def undated_losers(self) -> int:
-        return self.network.undated_losers
+        return sum(winners.undated_losers for winners in self.network.contests)

@@ -35,7 +35,7 @@ class Hashtags:
         self.changed = RowQueue()
 
     def owned(self) -> Ints:
-        self._reserve()
+        self.reserve()
         return np.flatnonzero(shard_of(self.names.keys, self._shards) == self._shard)
 
     def rise(self, tags: Ints, now: int) -> Floats:
@@ -56,7 +56,7 @@ class Hashtags:
     def update(self, changes: PostChanges) -> None:
         lengths, named = changes.tag_lists
         tags, is_owned = self.names.add(named), shard_of(named.keys, self._shards) == self._shard
-        self._reserve()
+        self.reserve()
         mine, signs = tags[is_owned], np.repeat(changes.sign, lengths)[is_owned]
         np.add.at(self.posts, mine, signs)
         np.add.at(self.authors, mine, changes.author_changes[is_owned].astype(np.int64))
@@ -71,7 +71,7 @@ class Hashtags:
             tag, other, sign = _pairs(offsets[first : end + 1], tags, is_owned, changes.sign[first:end].copy(), room)
             self.related.update(tag, other, *self.pairs.add(tag, other, sign))
 
-    def _reserve(self) -> None:
+    def reserve(self) -> None:
         self.posts, self.authors = with_room(self.posts, len(self.names)), with_room(self.authors, len(self.names))
         self.trend.reserve(len(self.names))
         self._long_trend.reserve(len(self.names))

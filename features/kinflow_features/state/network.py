@@ -18,6 +18,7 @@ from kinflow_features.structures.row_queue import RowQueue
 from kinflow_streams.arrays import Keys, Rows
 from kinflow_streams.key_index import KeyIndex
 from kinflow_streams.kinds import Kind
+from kinflow_streams.winners import Winners
 
 
 class Changes(NamedTuple):
@@ -48,10 +49,9 @@ class Network:
         self.redeclared = RowQueue()
 
     @property
-    def undated_losers(self) -> int:
-        contests = [self.users.winners, self.graph.winners, self.posts.winners]
-        contests += [reactions.winners for reactions in self._reactions.values()]
-        return sum(winners.undated_losers for winners in contests)
+    def contests(self) -> list[Winners]:
+        reactions = (reactions.winners for reactions in self._reactions.values())
+        return [self.users.winners, self.graph.winners, self.posts.winners, *reactions]
 
     def add_users(self, users: Named) -> None:
         self.users.add(users)

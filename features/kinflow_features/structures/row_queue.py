@@ -26,6 +26,9 @@ class RowQueue:
             self._runs.append(new)
             self._size += len(new)
 
+    def has_any(self, rows: Ints) -> bool:
+        return bool(self._is_queued[rows[rows < len(self._is_queued)]].any())
+
     def peek(self) -> Rows:
         return np.concatenate([np.zeros(0, np.int32), *self._runs])
 

@@ -24,15 +24,15 @@ def demographics(
     from kinflow.cli.display import working
     from kinflow.embedded_ray import embedded_ray
     from kinflow.reports.demographics_report import render
-    from kinflow.retraining import in_ray_task, new_job
+    from kinflow.retraining import in_ray_task, with_job
     from kinflow_training.demographics.evaluation import evaluate
 
     Home(home).require()
     if report.is_dir() or not report.absolute().parent.is_dir():
         raise KinflowError(f"Cannot write {report}. Name a file in a folder that exists.")
     opened, settings = open_home(home)
-    with working("Evaluating"), embedded_ray(), new_job(opened, settings, "evaluation") as job:
-        evaluation = in_ray_task(evaluate, job, settings)
+    with working("Evaluating"), embedded_ray():
+        evaluation = with_job(opened, settings, "evaluation", lambda job: in_ray_task(evaluate, job, opened, settings))
     report.write_text(render(evaluation), encoding="utf-8")
     _show(evaluation.tables, as_json)
     typer.echo(f"The report is in {report}.", err=as_json)
@@ -49,13 +49,13 @@ def hashtags(
 ) -> None:
     """The Instagram paper's Table 6, under its own split and under a split by time."""
     from kinflow.cli.display import working
-    from kinflow_streams.journal.journal import Journal
+    from kinflow_streams.journal.recovery import reading
     from kinflow_training.hashtags.evaluation import evaluate
 
     Home(home).require()
     opened, settings = open_home(home)
-    with working("Evaluating"):
-        tables = evaluate(Journal(opened.journal), dimensions or [64, 128, 256], epochs, settings.training.seed)
+    with working("Evaluating"), reading(opened.journal) as journal:
+        tables = evaluate(journal, dimensions or [64, 128, 256], epochs, settings.training.seed)
     _show(tables, as_json)
 
 

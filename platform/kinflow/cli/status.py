@@ -6,7 +6,7 @@ import typer
 
 from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, print_json
 from kinflow.home import Home
-from kinflow.locks import is_locked
+from kinflow_streams.locks import is_locked
 from kinflow_streams.clock import SECOND
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.records import Progress

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 
 from kinflow.pipeline.reader import Reader, Reading
 from kinflow_features.sharding.cluster import Cluster
@@ -17,6 +18,7 @@ from kinflow_streams.sources.kafka_options import KafkaOptions
 log = logging.getLogger(__name__)
 
 _SHOW_PROGRESS_SECONDS = 2.0
+_BURST_ROWS = 500_000
 
 
 class Intake:
@@ -25,7 +27,8 @@ class Intake:
         self._readers = [
             hosts.start(Reader, journal.segments, journal.header.seed, cluster.size) for _ in range(readers)
         ]
-        self._has_topics = self._has_files = self._watch_for_end = False
+        self._has_topics = self._has_files = self._watch_for_end = self.has_applied = False
+        self._erasures = self._burst_rows = 0
         self._reads: list[list[Pending]] = []
         self._show_progress_at = 0.0
 
@@ -49,6 +52,11 @@ class Intake:
             self._cluster.apply([ahead.popleft()], [0])
         self._tell_readers("forget", self._cluster.each("erased")[0])
 
+    def release_memory_after_burst(self) -> None:
+        if self._burst_rows > _BURST_ROWS:
+            self.release_memory()
+        self._burst_rows = 0
+
     def release_memory(self) -> None:
         self._tell_readers(release_memory)
         self._cluster.each(release_memory)
@@ -58,7 +66,11 @@ class Intake:
         self._hosts.call(self._readers[0], "start_files", request, self._journal.progress.positions)
         self._has_files = True
 
-    def epoch(self) -> list[Reading]:
+    def erase(self, request: Path, users: list[int]) -> None:
+        self._hosts.call(self._readers[0], "erase", request, users)
+        self._erasures += 1
+
+    def epoch(self, on_commit: Callable[[list[Reading]], None]) -> list[Reading]:
         """Take in what has arrived. With no source open, there is no reading.
 
         1. Each reader has decoded its records and written them as a segment. It goes on to the next ones.
@@ -69,7 +81,8 @@ class Intake:
         reads = self._reads or self._start_reads()
         readings: list[Reading] = self._hosts.get([read[0] for read in reads])
         for reading in readings:
-            self._has_files &= reading.finished_files is None
+            self._has_files &= not reading.has_finished_files
+            self._erasures -= len(reading.erasure_requests)
             if reading.outage:
                 log.warning("%s Trying again.", reading.outage)
             if len(reading.erased):
@@ -81,9 +94,13 @@ class Intake:
         for segment in segments:
             first_arrivals.append(arrival)
             arrival += segment.rows
-        if positions := {place: at for reading in readings for place, at in reading.positions.items()}:
-            dead_letters = [reading.dead_letters for reading in readings if reading.dead_letters]
-            self._journal.commit(segments, dead_letters, positions, sum(reading.events for reading in readings))
+            self._burst_rows += segment.rows
+        positions = {place: at for reading in readings for place, at in reading.positions.items()}
+        dead_letters = [reading.dead_letters for reading in readings if reading.dead_letters]
+        if segments or dead_letters or positions:
+            events, erases = sum(reading.events for reading in readings), any(len(each.erased) for each in readings)
+            self._journal.commit(segments, dead_letters, positions, events, erases=erases)
+        on_commit(readings)
         if time.monotonic() > self._show_progress_at:
             self.show_progress()
         # 3
@@ -91,6 +108,7 @@ class Intake:
             self._cluster.apply(
                 [read[1:] for read, reading in zip(reads, readings, strict=True) if reading.segment], first_arrivals
             )
+            self.has_applied = True
         return readings
 
     def show_progress(self, wait: bool = False) -> None:
@@ -101,7 +119,7 @@ class Intake:
             self._hosts.get(told if wait else [])
 
     def _start_reads(self) -> list[list[Pending]]:
-        busy = self._readers if self._has_topics else self._readers[: self._has_files]
+        busy = self._readers if self._has_topics else self._readers[: self._has_files or self._erasures > 0]
         return [self._hosts.scatter(reader, 1 + self._cluster.size, "read", self._watch_for_end) for reader in busy]
 
     def _tell_readers(self, method: str | Callable[..., None], *args: object) -> list[Pending]:

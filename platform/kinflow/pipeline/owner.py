@@ -1,6 +1,8 @@
-"""Holds a home: its lock, its Ray, and a pipeline that is reloaded if one of its actors dies."""
+"""Holds a home: its lock, its Ray, and a pipeline that is loaded anew from the journal after a failure."""
 
+import errno
 import logging
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,50 +10,89 @@ from typing import IO
 
 from kinflow.embedded_ray import embedded_ray  # isort: skip (it must come before Ray)
 
-from ray.exceptions import ObjectLostError, RayActorError
+from ray.exceptions import ObjectLostError, OutOfMemoryError, RayActorError
 
 from kinflow.pipeline.pipeline import Pipeline
 from kinflow.pipeline.plan import Plan
+from kinflow.pipeline.requests import IngestProgress
 from kinflow_features.serving.online_store import StoreUnavailableError
-from kinflow_streams.errors import KinflowError
+from kinflow_streams.errors import KafkaUnavailableError, KinflowError
 
 log = logging.getLogger(__name__)
 
-_MOST_RELOADS, _WITHIN_SECONDS = 5, 600
+_MOST_FRUITLESS_RELOADS = 5
+_HEALTHY_SECONDS = 10  # of running, after which a death is no longer one of a series
+_ROOM_TO_GO_ON = 64 * 2**20
 
 
 class Owner:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._reloads: list[float] = []
-        self.pipeline = Pipeline(plan)
+        self.pipeline: Pipeline | None = None
+        self._ingested: IngestProgress = {}
+        self._loaded_at: float | None = None
+        self._deaths = 0
+        self._is_full = False
 
     def step(self) -> None:
-        self._persist(Pipeline.step)
+        self._attempt(Pipeline.step)
 
     def finish(self) -> None:
-        self._persist(Pipeline.finish)
+        """An endless run was asked to stop. Its events are safe, so it does not reload or fail just to publish."""
+        if not self._plan.is_endless:
+            while not self._attempt(Pipeline.finish):
+                pass
+        elif self.pipeline:
+            self._attempt(Pipeline.finish)
 
-    def _persist(self, action: Callable[[Pipeline], None]) -> None:
-        """If one actor dies, all reload from the journal."""
-        is_lost = False
-        while True:
-            try:
-                if is_lost:
-                    self.pipeline = Pipeline(self._plan)
-                return action(self.pipeline)
-            except StoreUnavailableError as error:
-                if not (is_lost and self._plan.is_endless and action == Pipeline.step):
-                    raise
-                log.warning("%s Trying again.", error)
-                time.sleep(5)
-            except (RayActorError, ObjectLostError) as error:
-                self.pipeline.abandon()
-                is_lost, now = True, time.monotonic()
-                self._reloads = [at for at in self._reloads if at > now - _WITHIN_SECONDS] + [now]
-                if len(self._reloads) > _MOST_RELOADS:
-                    raise KinflowError(f"Shards or readers keep dying, perhaps for lack of memory: {error}") from error
-                log.warning("A shard or a reader died. Reloading from the journal.", exc_info=True)
+    def abandon(self) -> None:
+        pipeline, self.pipeline = self.pipeline, None
+        if pipeline:
+            pipeline.abandon()
+
+    def _attempt(self, action: Callable[[Pipeline], None]) -> bool:
+        if self._is_full and not self._has_room():
+            time.sleep(0.2)
+            return False
+        try:
+            if not self.pipeline:
+                self.pipeline = Pipeline(self._plan, self._ingested)
+                self._loaded_at, self._is_full = time.monotonic(), False
+            action(self.pipeline)
+        except (RayActorError, ObjectLostError, OutOfMemoryError) as error:
+            self._note_death(error)
+        except (StoreUnavailableError, KafkaUnavailableError) as error:
+            if not self._plan.is_endless or self._loaded_at is None:  # at the start it may be a wrong setting
+                raise
+            log.warning("%s", error)
+            time.sleep(1)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            self._note_full_disk(error)
+        else:
+            return True
+        self.abandon()
+        return False
+
+    def _note_death(self, error: Exception) -> None:
+        ran_well = self.pipeline and time.monotonic() > (self._loaded_at or 0) + _HEALTHY_SECONDS
+        self._deaths = 1 if ran_well or (self.pipeline and self.pipeline.intake.has_applied) else self._deaths + 1
+        if self._deaths > _MOST_FRUITLESS_RELOADS:
+            raise KinflowError(f"Shards or readers keep dying, perhaps for lack of memory: {error}") from error
+        log.warning("A shard, reader or writer died. Reloading from the journal.", exc_info=True)
+
+    def _note_full_disk(self, error: OSError) -> None:
+        message = f"The disk of {self._plan.home.folder} is full. All that was committed is safe."
+        if not self._plan.is_endless:
+            raise KinflowError(f"{message} Make room, and repeat the command.") from error
+        log.warning("%s Ingestion waits for room.", message)
+        self._is_full = True
+        time.sleep(1)
+
+    def _has_room(self) -> bool:
+        disk = shutil.disk_usage(self._plan.home.folder)
+        return disk.free > min(_ROOM_TO_GO_ON, disk.total // 20)
 
 
 @contextmanager
@@ -63,4 +104,4 @@ def owning(plan: Plan, lock: IO[bytes]) -> Iterator[Owner]:
             yield owner
             owner.finish()
         finally:
-            owner.pipeline.abandon()
+            owner.abandon()

@@ -11,7 +11,8 @@ from kinflow_features.sharding.routing import ROUTED_COLUMNS, route
 from kinflow_features.state.messages import Batch
 from kinflow_streams.arrays import Keys
 from kinflow_streams.decoding.decoder import Decoded, decode
-from kinflow_streams.erasure import without_erased
+from kinflow_streams.erasure import erasures, without_erased, without_erased_records
+from kinflow_streams.events import DEAD_LETTER_SCHEMA
 from kinflow_streams.journal.journal import Part
 from kinflow_streams.journal.parts import read_parts, write_part
 from kinflow_streams.journal.records import Segment
@@ -21,6 +22,7 @@ from kinflow_streams.sources.backfill import Backfill
 from kinflow_streams.sources.file_request import FileReport, FileRequest
 from kinflow_streams.sources.kafka_options import KafkaOptions
 from kinflow_streams.sources.kafka_topics import KafkaTopics
+from kinflow_streams.tally import Tally
 
 _FILE_RECORDS_AT_ONCE = 100_000
 
@@ -37,13 +39,16 @@ class Reading:
     has_backlog: bool = False
     is_at_end: bool = False
     outage: str | None = None
-    finished_files: list[FileReport] | None = None
+    files: list[FileReport] = field(default_factory=list)  # so far
+    has_finished_files: bool = False
+    erasure_requests: list[Path] = field(default_factory=list)
 
 
 class Reader:
     def __init__(self, segments: Path, seed: int, shards: int) -> None:
         self._segments, self._seed, self._shards = segments, seed, shards
         self._erased = KeyIndex()
+        self._erasures: dict[Path, Keys] = {}
         self._topics: KafkaTopics | None = None
         self._gender_codes: Mapping[str, str] = {}
         self._backfill: Backfill | None = None
@@ -66,10 +71,13 @@ class Reader:
         self._backfill = Backfill(request, positions, self._seed)
         self._file_chunks = iter(self._backfill)
 
+    def erase(self, request: Path, users: list[int]) -> None:
+        self._erasures[request] = np.array(users, np.int64)
+
     def read(self, watch_for_end: bool) -> list[Reading | Batch | None]:
         """A reading, then a batch for each shard."""
         reading = Reading()
-        decoded = [*self._read_topics(reading, watch_for_end), *self._read_files(reading)]
+        decoded = [*self._read_topics(reading, watch_for_end), *self._read_files(reading), *self._read_erasures(reading)]
         if not decoded:
             return [reading, *[None] * self._shards]
         events = pl.concat([part.events for part in decoded], rechunk=True)
@@ -78,6 +86,7 @@ class Reader:
         reading.erased = events["key"].filter(events["kind"] == Kind.ERASE.value).to_numpy()
         self.forget(reading.erased)
         events = without_erased(events, self._erased, self._seed)
+        dead_letters = without_erased_records(dead_letters, self._erased, self._seed)
         reading.segment = write_part(self._segments, events) if len(events) else None
         reading.dead_letters = write_part(self._segments, dead_letters) if len(dead_letters) else None
         return [reading, *route(events, self._seed, self._shards)]
@@ -100,6 +109,13 @@ class Reader:
                 records += decoded.tally.events + decoded.tally.rejected
             if records >= _FILE_RECORDS_AT_ONCE:
                 reading.has_backlog = True
-                return
+                break
         if self._backfill:
-            reading.finished_files, self._backfill = self._backfill.reports, None
+            reading.files, reading.has_finished_files = self._backfill.reports, records < _FILE_RECORDS_AT_ONCE
+            self._backfill = None if reading.has_finished_files else self._backfill
+
+    def _read_erasures(self, reading: Reading) -> Iterator[Decoded]:
+        while self._erasures:
+            request, users = self._erasures.popitem()
+            reading.erasure_requests.append(request)
+            yield Decoded(erasures(users), DEAD_LETTER_SCHEMA.to_frame(), Tally({"erase": len(users)}))

@@ -2,69 +2,119 @@
 
 import threading
 from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from kinflow.home import Home
-from kinflow.inbox import Inbox, Ingest, Ingested, Promote, WritePairs
-from kinflow.pipeline.intake import Intake
+from kinflow.inbox import Erase, Held, Hold, Inbox, Ingest, Ingested, Promote, Republish, Request, WritePairs
 from kinflow.pipeline.reader import Reading
-from kinflow.pipeline.scoring import ScorePacing
-from kinflow_features.serving.online_store import StoreUnavailableError
-from kinflow_features.serving.publisher import Publisher
-from kinflow_features.sharding.cluster import Cluster
 from kinflow_features.sharding.exports import write_pairs
 from kinflow_streams.errors import KinflowError
+from kinflow_streams.locks import is_locked
+from kinflow_streams.sources.file_request import FileReport
 from kinflow_training.catalogue import promoted_models
-from kinflow_training.registry import Registry
+
+if TYPE_CHECKING:
+    from kinflow.pipeline.pipeline import Pipeline
+
+# How far each ingest has been committed. It outlives a reload, so that the report stays whole.
+IngestProgress = dict[Path, list[FileReport]]
+
+
+@dataclass
+class _Answer:
+    result: Any
+    written: threading.Event
+    purged: Future[None] | None = None
 
 
 class Requests:
-    def __init__(self, home: Home, cluster: Cluster, intake: Intake, scores: ScorePacing, publisher: Publisher) -> None:
-        self._inbox, self._registry = Inbox(home.inbox), Registry(home.models)
-        self._cluster, self._intake, self._scores, self._publisher = cluster, intake, scores, publisher
+    def __init__(self, inbox: Inbox, pipeline: "Pipeline", progress: IngestProgress) -> None:
+        self._inbox, self._pipeline, self._progress = inbox, pipeline, progress
         self._ingesting: Path | None = None
+        self._earlier: list[FileReport] = []
         self._losers_before = 0
-        self._publishing: dict[Path, tuple[threading.Event, Ingested | None]] = {}
+        self._erasing: dict[Path, Erase] = {}
+        self._answers: dict[Path, _Answer] = {}
+        self._holds: list[Path] = []
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._ingesting or self._publishing)
+        return bool(self._ingesting or self._erasing or self._answers or self._holds)
 
-    def take(self) -> None:
-        for path, request in self._inbox.waiting(taken=self._publishing):
+    @property
+    def is_held(self) -> bool:
+        return bool(self._holds)
+
+    def take(self, takes_events: bool) -> None:
+        self._holds = [path for path in self._holds if is_locked(path)]
+        for path, request in self._inbox.waiting(taken={self._ingesting, *self._erasing, *self._answers}):
+            if self._holds or (isinstance(request, Ingest | Erase) and not takes_events):
+                continue
             try:
-                match request:
-                    case Ingest(files) if not self._ingesting:
-                        self._ingesting, self._losers_before = path, self._undated_losers()
-                        self._intake.start_files(files)
-                    case WritePairs(folder):
-                        self._cluster.each(write_pairs, Path(folder))
-                        self._intake.release_memory()
-                        self._inbox.answer(path)
-                    case Promote(model, version):
-                        models = promoted_models(self._registry, {model: version})  # one that cannot load is refused
-                        self._registry.promote(model, version)
-                        self._cluster.use(models)
-                        self._publishing[path] = self._publisher.barrier(), None
+                self._begin(path, request)
             except (KinflowError, OSError) as error:
                 self._inbox.answer(path, error=str(error))
 
-    def follow_up(self, readings: Sequence[Reading]) -> None:
+    def note_commit(self, readings: Sequence[Reading]) -> None:
         for reading in readings:
-            if self._ingesting and reading.finished_files is not None:
-                self._scores.settle()
-                self._intake.release_memory()
-                result = Ingested(reading.finished_files, self._undated_losers() - self._losers_before)
-                self._publishing[self._ingesting], self._ingesting = (self._publisher.barrier(), result), None
-        for path, (written, outcome) in list(self._publishing.items()):
+            if self._ingesting and reading.files:
+                continued = [now.after(before) for now, before in zip(reading.files, self._earlier, strict=False)]
+                longer = max(reading.files, self._earlier, key=len)
+                self._progress[self._ingesting] = continued + longer[len(continued) :]
+
+    def follow_up(self, readings: Sequence[Reading]) -> None:
+        pipeline = self._pipeline
+        for reading in readings:
+            if self._ingesting and reading.has_finished_files:
+                pipeline.scores.settle()
+                result = Ingested(self._progress[self._ingesting], self._undated_losers() - self._losers_before)
+                self._answers[self._ingesting], self._ingesting = _Answer(result, pipeline.publisher.barrier()), None
+            for path in reading.erasure_requests:
+                pipeline.scores.settle()
+                purged = pipeline.upkeep.purge_now() if self._erasing.pop(path).now else None
+                self._answers[path] = _Answer(None, pipeline.publisher.barrier(), purged)
+        for path, answer in list(self._answers.items()):
             try:
-                if not written.is_set():
-                    self._publisher.raise_long_outage()
+                if not answer.written.is_set() or (answer.purged and not answer.purged.done()):
+                    pipeline.publisher.raise_long_outage()
                     continue
-                self._inbox.answer(path, outcome)
-            except StoreUnavailableError as error:
+                if answer.purged:
+                    answer.purged.result()
+                self._inbox.answer(path, answer.result)
+            except KinflowError as error:
                 self._inbox.answer(path, error=str(error))
-            del self._publishing[path]
+            del self._answers[path]
+            self._progress.pop(path, None)
+
+    def _begin(self, path: Path, request: Request) -> None:
+        pipeline = self._pipeline
+        match request:
+            case Ingest(files) if not self._ingesting:
+                self._ingesting, self._losers_before = path, self._undated_losers()
+                self._earlier = self._progress.setdefault(path, [])
+                pipeline.intake.start_files(files)
+            case Erase(users):
+                self._erasing[path] = request
+                pipeline.intake.erase(path, users)
+            case WritePairs(folder):
+                pipeline.cluster.each(write_pairs, Path(folder))
+                pipeline.intake.release_memory()
+                self._inbox.answer(path)
+            case Promote(model, version):
+                models = promoted_models(pipeline.registry, {model: version})  # one that cannot load is refused
+                pipeline.registry.promote(model, version)
+                pipeline.cluster.use(models)
+                self._answers[path] = _Answer(None, pipeline.publisher.barrier())
+            case Hold():
+                self._holds.append(path)
+                pipeline.scores.settle()
+                held = Held(pipeline.journal.progress.commit, pipeline.clock, asdict(pipeline.options))
+                self._answers[path] = _Answer(held, pipeline.publisher.barrier())
+            case Republish():
+                pipeline.scores.settle()
+                self._answers[path] = _Answer(None, pipeline.publisher.barrier(refilled=True))
 
     def _undated_losers(self) -> int:
-        return int(sum(self._cluster.each("undated_losers")))
+        return int(sum(self._pipeline.cluster.each("undated_losers")))

@@ -1,6 +1,7 @@
 """Writes and reads the journal's Parquet files."""
 
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -21,18 +22,33 @@ def write_part(folder: Path, rows: pl.DataFrame) -> Segment:
     """The file is on disk when this returns, but counts only once a commit or a manifest names it."""
     path = folder / f"{uuid.uuid4().hex}.parquet"
     table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
+    stream = pa.BufferOutputStream()
     pq.write_table(
-        table, path, compression="zstd", use_dictionary=["kind"], write_statistics=False, write_page_checksum=True
+        table, stream, compression="zstd", use_dictionary=["kind"], write_statistics=False, write_page_checksum=True
     )
+    content = stream.getvalue()
+    path.write_bytes(content)
     durable.sync(path)
     durable.sync(folder)
-    return Segment(path.name, len(rows))
+    return Segment(path.name, len(rows), zlib.crc32(content))
+
+
+def is_whole(folder: Path, segment: Segment) -> bool:
+    path = folder / segment.file
+    try:
+        if segment.crc32 is None:
+            return len(read_file(path)) == segment.rows
+        return zlib.crc32(path.read_bytes()) == segment.crc32
+    except (FileNotFoundError, DamagedJournalError):
+        return False
 
 
 def read_file(path: Path, columns: Sequence[str] | None = None) -> pl.DataFrame:
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
             return pl.DataFrame(file.read(columns, use_threads=False))
+    except PermissionError:
+        raise
     except (OSError, pa.ArrowException) as error:
         raise DamagedJournalError(f"{path} cannot be read ({error}). Restore it from a backup.") from error
 

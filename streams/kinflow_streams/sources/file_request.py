@@ -20,6 +20,11 @@ class FileReport(msgspec.Struct):
     resumed: bool = False
     error: str | None = None
 
+    def after(self, earlier: "FileReport") -> "FileReport":
+        """As one report with that of a reading that was cut short."""
+        tally = self.tally if earlier.error or not (self.skipped or self.resumed) else earlier.tally + self.tally
+        return msgspec.structs.replace(self, tally=tally, skipped=earlier.skipped, resumed=earlier.resumed)
+
     @property
     def gave_events(self) -> bool:
         return not self.error and (self.skipped or self.resumed or self.tally.events > 0)

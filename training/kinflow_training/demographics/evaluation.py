@@ -8,7 +8,7 @@ import numpy as np
 from kinflow_features.labels import AGE, AGE_BUCKETS, GENDER, GENDERS, hiding
 from kinflow_features.scores.propagation import Propagation
 from kinflow_streams.arrays import Floats, Ints, Mask
-from kinflow_streams.journal.journal import Journal
+from kinflow_streams.journal.recovery import reading
 from kinflow_training.demographics.data import Data
 from kinflow_training.demographics.default.recipe import fit_default
 from kinflow_training.demographics.metrics import measure
@@ -49,7 +49,8 @@ class Evaluation:
 def evaluate(job: Job) -> Evaluation:
     """Needs a running Ray. 30% of the labelled users are hidden from every step, and every figure is on them."""
     try:
-        return _Experiment(Data(job, Journal(job.journal))).run()
+        with reading(job.journal) as journal:
+            return _Experiment(Data(job, journal)).run()
     except TooLittleDataError as error:
         raise TooLittleDataError(f"Evaluation trains on 70% of the labels. {error}") from None
 

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kinflow_features.structures.table import Table
-from kinflow_streams.arrays import Floats, Ints, Keys
+from kinflow_streams import durable
+from kinflow_streams.arrays import Floats, Ints, Keys, Mask
 
 MIN_POSTS = 3  # for a tag to get a vector
 _FILE = "vectors.parquet"
@@ -20,7 +21,7 @@ _FILE = "vectors.parquet"
 class TagVectors:
     tags: list[str]  # in order
     keys: Keys
-    posts: Ints
+    posts: Ints  # 0 for a row that was blanked
     vectors: Floats
 
     @classmethod
@@ -33,7 +34,17 @@ class TagVectors:
     def save(self, folder: Path) -> None:
         vectors = pa.FixedSizeListArray.from_arrays(self.vectors.ravel(), self.vectors.shape[1])
         table = pa.table({"tag": self.tags, "key": self.keys, "posts": self.posts, "vector": vectors})
-        pq.write_table(table, folder / _FILE, use_dictionary=False)
+        with durable.replacing(folder / _FILE) as draft:
+            pq.write_table(table, draft, use_dictionary=False)
+
+    def blanked(self, is_gone: Mask) -> "TagVectors":
+        """These tags keep only their rows, by which the reranker knows the others. The names stay in order."""
+        tags, before = [], ""
+        for row, (tag, gone) in enumerate(zip(self.tags, (is_gone | (self.posts == 0)).tolist(), strict=True)):
+            before = before if gone else tag
+            tags.append(f"{before}\0{row:010d}" if gone else tag)
+        keys = np.where(is_gone, np.arange(len(tags)), self.keys)
+        return TagVectors(tags, keys, self.posts * ~is_gone, self.vectors * ~is_gone[:, None])
 
     def table(self) -> Table:
         return Table.of(self.keys, self.vectors)
@@ -48,7 +59,7 @@ class TagVectors:
 
     @cached_property
     def by_use(self) -> Ints:
-        return np.argsort(-self.posts, kind="stable")
+        return np.argsort(-self.posts, kind="stable")[: np.count_nonzero(self.posts)]
 
     def known_rows(self, tags: Sequence[str]) -> Ints:
         return np.array([self.rows[tag] for tag in tags if tag in self.rows], np.int64)

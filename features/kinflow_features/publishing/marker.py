@@ -7,7 +7,7 @@ from kinflow_features.serving.online_store import OnlineStore
 
 class Marker(msgspec.Struct, frozen=True):
     home: str
-    state: str  # after a clean stop, a digest of what the rows came from; otherwise new at every write
+    state: str  # after a clean stop, a digest of what the rows came from; otherwise new at every start
     clock: int  # the time up to which ages and trends had advanced
 
 

@@ -1,6 +1,8 @@
 """Locks that the kernel frees when their holder dies."""
 
 import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -16,11 +18,27 @@ def try_lock(path: Path, shared: bool = False) -> IO[bytes] | None:
     return file
 
 
+@contextmanager
+def locked(path: Path, shared: bool = False) -> Iterator[None]:
+    """Wait for the lock, and hold it within the block."""
+    with path.open("a+b") as file:
+        fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield
+
+
 def is_locked(path: Path) -> bool:
+    """By someone who holds it alone."""
     try:
         probe = try_lock(path, shared=True)
     except FileNotFoundError:
         return False
     if probe:
+        probe.close()
+    return probe is None
+
+
+def is_in_use(path: Path) -> bool:
+    """By anyone."""
+    if probe := try_lock(path):
         probe.close()
     return probe is None

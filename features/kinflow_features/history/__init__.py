@@ -1,0 +1,1 @@
+"""What was published, as Parquet parts that Feast joins by time."""

@@ -1,0 +1,1 @@
+"""Moves rows from the shards to the online store and to the history."""

@@ -1,0 +1,55 @@
+"""Checks the online store against the journal, both as of one commit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+import polars as pl
+import pyarrow as pa
+
+from kinflow.home import Home
+from kinflow.inbox import Held, Hold, Inbox
+from kinflow.pipeline.plan import Plan
+from kinflow_features.options import FeatureOptions
+from kinflow_features.publishing.marker import read_marker
+from kinflow_features.serving.lookup import Lookup
+from kinflow_features.verification.comparison import VERIFIED, Finding, compare
+from kinflow_features.verification.facts import Facts
+from kinflow_streams import clock
+from kinflow_streams.errors import KinflowError
+from kinflow_streams.journal.journal import Journal
+from kinflow_streams.journal.recovery import intact_journal, reading
+from kinflow_streams.locks import is_locked, try_lock
+from kinflow_training.catalogue import promoted_models
+from kinflow_training.registry import Registry
+
+
+def verify(plan: Plan) -> list[Finding]:
+    """A running pipeline pauses while the store is read, but not while the features are computed."""
+    home, store = plan.home, plan.repository().open_store()
+    with reading(home.journal):
+        with _standing_still(home) as held:
+            journal, lookup, marker = intact_journal(home.journal), Lookup(store), read_marker(store)
+            served = {
+                view.name: pl.DataFrame(pa.concat_tables([view.schema.empty_table(), *lookup.scan(view)]))
+                for view in VERIFIED
+            }
+            models = promoted_models(Registry(home.models))
+            if held and Journal(home.journal).progress.commit != held.commit:
+                raise KinflowError("The pipeline was restarted while the store was read. Run `kinflow verify` again.")
+        facts = Facts(journal, held.clock if held else marker.clock if marker else clock.now())
+    store.close()
+    options = msgspec.convert(held.options, FeatureOptions) if held else plan.feature_options()
+    return compare(served, facts, options, models, clock.now())
+
+
+@contextmanager
+def _standing_still(home: Home) -> Iterator[Held | None]:
+    """With no pipeline, none is started: that would mend what is to be found."""
+    while not (lock := try_lock(home.writer_lock)):
+        with Inbox(home.inbox).open(Hold(), is_heard=lambda: is_locked(home.writer_lock)) as answer:
+            if answer:
+                yield msgspec.convert(answer, Held)
+                return
+    with lock:
+        yield None
