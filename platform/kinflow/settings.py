@@ -55,6 +55,20 @@ class TrainingSettings(_Section):
     seed: int = Field(default=0, ge=0)
 
 
+class ViewToken(_Section):
+    token: SecretStr
+    views: list[str] = Field(min_length=1)
+
+
+class HttpSettings(_Section):
+    enabled: bool = True
+    host: str = "127.0.0.1"
+    port: int = Field(default=6580, ge=0, le=65535)
+    max_ids: int = Field(default=5000, ge=1)
+    read_token: SecretStr | None = None
+    view_tokens: list[ViewToken] = []
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="KINFLOW_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
@@ -66,6 +80,7 @@ class Settings(BaseSettings):
     gender_codes: dict[str, str] = {}
     max_p_minor: Annotated[float, Field(ge=0, lt=1)] = 0.05
     trend_half_life_hours: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 24
+    http: HttpSettings = HttpSettings()
     kafka: KafkaSettings = KafkaSettings()
     propagation: PropagationSettings = PropagationSettings()
     training: TrainingSettings = TrainingSettings()

@@ -27,12 +27,12 @@ class Lookup:
     def columns(self, view: View, ids: Sequence[str], features: Sequence[str] = ()) -> dict[str, list[Any]]:
         """For each feature, a value or None for each id."""
         selection = select(view, features)
-        return dict(zip(selection.features, self.decoded([selection], ids, decoding.values), strict=True))
+        return dict(zip(selection.features, self._decoded(selection, ids, decoding.values), strict=True))
 
     def table(self, view: View, ids: Sequence[str], features: Sequence[str] = ()) -> pa.Table:
         """The id and the features, with a row for each id. What is not stored is null."""
         selection = select(view, features)
-        return _table(selection, ids, self.decoded([selection], ids, decoding.array))
+        return _table(selection, ids, self._decoded(selection, ids, decoding.array))
 
     def scan(self, view: View, features: Sequence[str] = ()) -> Iterator[pa.Table]:
         """Every stored row once, in batches. A row that comes or goes meanwhile may be left out."""
@@ -45,20 +45,16 @@ class Lookup:
                 arrays = list(map(decoding.array, columns, types_of(selection)))
                 yield _table(selection, list(compress(ids, has_row)), arrays)
 
-    def decoded(self, selections: Sequence[Selection], ids: Sequence[str], decode: Decode[Column]) -> list[Column]:
-        """A column for each selected feature, of views of one entity."""
-        return [
-            decode(column, type)
-            for selection, stored in zip(selections, self.stored(selections, ids), strict=True)
-            for column, type in zip(stored.values, types_of(selection), strict=True)
-        ]
-
     def stored(self, selections: Sequence[Selection], ids: Sequence[str], stamped: bool = False) -> list[Stored]:
+        """Undecoded, for views of one entity."""
         if not ids:
             return [Stored([()] * len(features), ()) for _, features in selections]
         starts = range(0, len(ids), _IDS_AT_ONCE)
         pieces = [self.reader.read(selections, ids[start : start + _IDS_AT_ONCE], stamped) for start in starts]
         return pieces[0] if len(pieces) == 1 else [_joined(some) for some in zip(*pieces, strict=True)]
+
+    def _decoded(self, selection: Selection, ids: Sequence[str], decode: Decode[Column]) -> list[Column]:
+        return list(map(decode, self.stored([selection], ids)[0].values, types_of(selection)))
 
 
 def _joined(pieces: Sequence[Stored]) -> Stored:

@@ -24,8 +24,8 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 class RedisReader:
     reports_missing_rows = False
 
-    def __init__(self, url: str, project: str) -> None:
-        self._client = redis.Redis.from_url(url, socket_connect_timeout=5, socket_timeout=60)
+    def __init__(self, url: str, project: str, timeout_seconds: float = 60) -> None:
+        self._client = redis.Redis.from_url(url, socket_connect_timeout=5, socket_timeout=timeout_seconds)
         self._project = project.encode()
 
     def read(self, selections: Sequence[Selection], ids: Sequence[str], stamped: bool = False) -> list[Stored]:

@@ -7,17 +7,19 @@ from typing import Annotated
 
 import typer
 
-from kinflow.cli import demo, evaluate, get, ingest, paradox, run, simulate, status, tags, train
+from kinflow.cli import demo, evaluate, export, get, ingest, paradox, run, serve, simulate, status, tags, train
 from kinflow_streams.errors import KinflowError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     demo.demo,
     run.run,
+    serve.serve,
     ingest.ingest,
     train.train,
     train.refresh,
     paradox.paradox,
+    export.export,
     status.status,
     simulate.simulate,
 ):

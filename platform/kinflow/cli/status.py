@@ -1,6 +1,7 @@
 """`kinflow status`."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 import typer
 
@@ -13,9 +14,7 @@ from kinflow_streams.journal.records import Progress
 from kinflow_training.registry import Registry
 
 
-def status(home: HomeOption = DEFAULT_HOME, as_json: JsonOption = False) -> None:
-    """Show how much has been ingested, and which models are serving."""
-    opened = Home(home)
+def status_of(opened: Home) -> dict[str, Any]:
     progress = Journal(opened.journal).progress if opened.journal.exists() else Progress()
     last = datetime.fromtimestamp(progress.at / SECOND, UTC).isoformat(timespec="seconds") if progress.commit else None
     summary = {
@@ -32,8 +31,16 @@ def status(home: HomeOption = DEFAULT_HOME, as_json: JsonOption = False) -> None
         if place.startswith("kafka:")
     }
     models = Registry(opened.models).promotions()
+    return {**summary, "offsets": offsets, "models": models}
+
+
+def status(home: HomeOption = DEFAULT_HOME, as_json: JsonOption = False) -> None:
+    """Show how much has been ingested, and which models are serving."""
+    summary = status_of(Home(home))
     if as_json:
-        print_json({**summary, "offsets": offsets, "models": models})
+        print_json(summary)
         return
+    del summary["offsets"]
+    models = summary.pop("models")
     for name, value in {**summary, **models}.items():
         typer.echo(f"{name:14}{'-' if value is None else value}")

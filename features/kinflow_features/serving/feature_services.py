@@ -1,0 +1,36 @@
+"""The feature services that users have applied to the repository, as references to kinflow's views."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from kinflow_features.serving.views import VIEWS
+from kinflow_streams.errors import KinflowError
+
+
+class UnknownServiceError(KinflowError):
+    pass
+
+
+def references_of(repository: Path, service: str) -> tuple[str, ...]:
+    registry = repository / "data" / "registry.db"
+    services = _services(registry, registry.stat().st_mtime_ns)
+    if service not in services:
+        raise UnknownServiceError(f"There is no feature service {service!r}. Define it, and run `feast apply`.")
+    if (references := services[service]) is None:
+        raise KinflowError(f"{service} renames views or uses some that are not kinflow's. Ask `feast serve` for it.")
+    return references
+
+
+@lru_cache(4)
+def _services(registry: Path, changed_at: int) -> dict[str, tuple[str, ...] | None]:
+    from feast.protos.feast.core.Registry_pb2 import Registry  # seconds, so only for those who use services
+
+    services: dict[str, tuple[str, ...] | None] = {}
+    for service in Registry.FromString(registry.read_bytes()).feature_services:
+        views = service.spec.features
+        are_ours = all(
+            v.feature_view_name in VIEWS and not (v.feature_view_name_alias or v.join_key_map) for v in views
+        )
+        references = tuple(f"{v.feature_view_name}:{feature.name}" for v in views for feature in v.feature_columns)
+        services[service.spec.name] = references if are_ours else None
+    return services

@@ -1,0 +1,1 @@
+"""The HTTP API: lookups, the hashtag operations and status."""

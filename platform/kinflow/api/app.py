@@ -1,0 +1,61 @@
+"""The routes, and how their failures are shown."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.types import ASGIApp
+
+from kinflow.api import online_features
+from kinflow.api.access import EVERY_VIEW, ForbiddenError, Tokens, require
+from kinflow.api.guard import ALLOWED_VIEWS, Guard
+from kinflow.api.served_home import ServedHome
+from kinflow.api.tags import tag_routes
+from kinflow.cli.status import status_of
+from kinflow.home import Home
+from kinflow.settings import HttpSettings
+from kinflow_features.serving.reader import StoreUnavailableError
+from kinflow_streams.errors import KinflowError
+
+MAX_BODY_BYTES = 2**20
+_STATUSES = {ForbiddenError: 403, StoreUnavailableError: 503}
+
+
+def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
+    served = ServedHome(home)
+    app = FastAPI(
+        title="kinflow",
+        version=version("kinflow"),
+        docs_url=None,  # both of its pages load scripts from other sites
+        redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    lookups = online_features.OnlineFeaturesRoute(served, settings.max_ids)
+    app.post("/get-online-features", openapi_extra=online_features.OPENAPI)(lookups.get_online_features)
+    app.include_router(tag_routes(served))
+
+    @app.get("/status")
+    def status(request: Request) -> dict[str, Any]:
+        """As `kinflow status --json`. It needs a token for every view."""
+        require(EVERY_VIEW, request.scope[ALLOWED_VIEWS])
+        return status_of(home)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """Whether the server is up. It needs no token, and does not depend on the store or the pipeline."""
+        return {"status": "ok"}
+
+    @app.exception_handler(KinflowError)
+    async def explain(_: Request, error: KinflowError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, _STATUSES.get(type(error), 400))
+
+    @app.exception_handler(RequestValidationError)
+    async def reject(_: Request, error: RequestValidationError) -> JSONResponse:
+        """FastAPI's own answer repeats the input, and fails if that is not valid JSON."""
+        faults = [{part: fault[part] for part in ("type", "loc", "msg")} for fault in error.errors()[:10]]
+        return JSONResponse({"detail": faults}, 422)
+
+    return Guard(app, Tokens(settings))

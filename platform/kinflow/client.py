@@ -1,0 +1,96 @@
+"""Looks features up from Python, in the store that Feast reads, without importing Feast."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+
+from kinflow.queries import Queries
+from kinflow_features.serving import decoding
+from kinflow_features.serving.feature_query import feature_query
+from kinflow_features.serving.views import TEXT
+from kinflow_streams.errors import KinflowError
+
+Entities = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+
+class OnlineFeatures:
+    """The ids, then the features, with a row for each id asked for. What is not stored is null."""
+
+    def __init__(
+        self,
+        ids: dict[str, list[str]],
+        features: dict[str, tuple[decoding.Messages, pa.DataType]],
+        times: dict[str, list[Any]],
+    ) -> None:
+        self._ids, self._features, self._times = ids, features, times
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        return self._ids | {name: decoding.values(*stored) for name, stored in self._features.items()} | self._times
+
+    def to_arrow(self) -> pa.Table:
+        ids = {entity: pa.array(some, TEXT) for entity, some in self._ids.items()}
+        times = {name: pa.array(some, pa.timestamp("us", "UTC")) for name, some in self._times.items()}
+        return pa.table(ids | {name: decoding.array(*stored) for name, stored in self._features.items()} | times)
+
+    def to_df(self) -> Any:
+        """A pandas DataFrame. As ever in pandas, counts are floats in a column that has a null."""
+        return self.to_arrow().to_pandas()
+
+
+class Client:
+    """Keep one open, and share it between threads.
+
+    >>> client = kinflow.Client(".kinflow")  # doctest: +SKIP
+    >>> client.get_online_features(["user_graph:followers"], {"user_id": ["ann", 7]}).to_dict()  # doctest: +SKIP
+    {'user_id': ['ann', '7'], 'followers': [12, None]}
+    """
+
+    def __init__(self, home: Path | str | None = None) -> None:
+        self._queries = Queries(home or os.environ.get("KINFLOW_HOME") or ".kinflow")
+
+    def get_online_features(
+        self,
+        features: Sequence[str],
+        entity_rows: Entities,
+        full_feature_names: bool = False,
+        *,
+        published_at: bool = False,
+    ) -> OnlineFeatures:
+        """As Feast's method of this name. A view's name alone stands for all of its features.
+
+        With `published_at`, each view adds a column `VIEW__published_at`.
+        """
+        query = feature_query((features,) if isinstance(features, str) else tuple(features), full_feature_names)
+        is_empty = isinstance(entity_rows, Sequence) and not entity_rows
+        entities = {part.selection.view.entity: [] for part in query.parts} if is_empty else _by_entity(entity_rows)
+        lookup, ids, columns, times = self._queries.lookup, query.ids(entities), {}, {}
+        for part, stored in zip(query.parts, query.read(lookup, ids, published_at), strict=True):
+            columns.update(zip(part.names, zip(stored.values, part.types, strict=True), strict=True))
+            if published_at:
+                times[f"{part.selection.view.name}__published_at"] = [
+                    None if stamp is None else lookup.reader.time_of(stamp) for stamp in stored.stamps
+                ]
+        return OnlineFeatures(ids, columns, times)
+
+    def close(self) -> None:
+        self._queries.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _by_entity(rows: Entities) -> Mapping[str, Any]:
+    if isinstance(rows, Mapping):
+        return rows
+    try:
+        return {entity: [row[entity] for row in rows] for entity in rows[0]}
+    except (KeyError, TypeError):
+        raise KinflowError(
+            "Give the ids as {'user_id': ['ann', 'bob']}, or as [{'user_id': 'ann'}, {'user_id': 'bob'}]."
+        ) from None

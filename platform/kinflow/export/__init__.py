@@ -1,0 +1,1 @@
+"""Current rows of a view as a file."""
