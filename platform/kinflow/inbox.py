@@ -9,9 +9,9 @@ from typing import Any
 
 import msgspec
 
-from kinflow_streams.locks import is_locked, locked
 from kinflow_streams import durable
 from kinflow_streams.errors import KinflowError
+from kinflow_streams.locks import is_locked, locked
 from kinflow_streams.sources.file_request import FileReport, FileRequest
 
 

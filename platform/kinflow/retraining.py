@@ -17,11 +17,11 @@ from ray.exceptions import WorkerCrashedError
 
 from kinflow.home import Home
 from kinflow.inbox import Inbox, Promote, WritePairs
-from kinflow_streams.locks import is_locked, locked
 from kinflow.settings import Settings
 from kinflow.tasks import cancel_task, start_task
 from kinflow_features.sharding.actors import fetch
 from kinflow_streams.errors import KinflowError
+from kinflow_streams.locks import is_locked, locked
 from kinflow_training.catalogue import run_job
 from kinflow_training.job import Job
 from kinflow_training.registry import HASHTAGS, Card

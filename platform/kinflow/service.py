@@ -6,11 +6,11 @@ import time
 from typing import IO
 
 from kinflow.home import Home
-from kinflow_streams.locks import try_lock
 from kinflow.pipeline.owner import Owner, owning
 from kinflow.pipeline.plan import Plan
 from kinflow.schedule import Schedule
 from kinflow_streams.errors import KinflowError
+from kinflow_streams.locks import try_lock
 
 log = logging.getLogger(__name__)
 

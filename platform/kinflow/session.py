@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from kinflow.home import Home
 from kinflow.inbox import Inbox
-from kinflow_streams.locks import try_lock
 from kinflow.settings import Settings
 from kinflow_streams.background import in_background
+from kinflow_streams.locks import try_lock
 
 Result = TypeVar("Result")
 

@@ -60,6 +60,20 @@ class HistorySettings(_Section):
     keep_days: Span = 30
 
 
+class ViewToken(_Section):
+    token: SecretStr
+    views: list[str] = Field(min_length=1)
+
+
+class HttpSettings(_Section):
+    enabled: bool = True
+    host: str = "127.0.0.1"
+    port: int = Field(default=6580, ge=0, le=65535)
+    max_ids: int = Field(default=5000, ge=1)
+    read_token: SecretStr | None = None
+    view_tokens: list[ViewToken] = []
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="KINFLOW_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
@@ -73,6 +87,7 @@ class Settings(BaseSettings):
     trend_half_life_hours: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 24
     erase_within_hours: Annotated[float, Field(gt=0, le=1e6)] = 24
     history: HistorySettings = HistorySettings()
+    http: HttpSettings = HttpSettings()
     kafka: KafkaSettings = KafkaSettings()
     propagation: PropagationSettings = PropagationSettings()
     training: TrainingSettings = TrainingSettings()

@@ -12,9 +12,9 @@ from kinflow_streams.key_index import KeyIndex
 from kinflow_streams.kinds import Kind
 
 # A bad record may hold an id anywhere: as a string of JSON, as a cell, or as a word.
-_QUOTED = r'''"(?:[^"\\]|\\.)*"?'''
+_QUOTED = r""""(?:[^"\\]|\\.)*"?"""
 _POSSIBLE_IDS = (_QUOTED, r"[^,;|\t\r\n]+", r"""[^\s,;|"'{}\[\]]+""", r"[\w.-]+", r"\w+")
-_NOT_AN_ID = r'''"(?:ts|age|birth_year|gender|likes|comments|count)"\s*:\s*"?[\d.]+'''
+_NOT_AN_ID = r""""(?:ts|age|birth_year|gender|likes|comments|count)"\s*:\s*"?[\d.]+"""
 
 
 def erasures(users: Keys) -> pl.DataFrame:
@@ -40,7 +40,7 @@ def without_erased_records(dead_letters: pl.DataFrame, erased: KeyIndex, seed: i
     """A dead letter that may name an erased user keeps its place and its cause, and loses its record."""
     if not len(erased) or not len(dead_letters):
         return dead_letters
-    texts = pl.Series([record and record.decode(errors="replace") or "" for record in dead_letters["record"]])
+    texts = pl.Series([(record and record.decode(errors="replace")) or "" for record in dead_letters["record"]])
     texts = texts.str.replace_all(_NOT_AN_ID, "")
     words = pl.concat(
         texts.str.extract_all(pattern).to_frame("word").with_row_index("letter").explode("word").drop_nulls()

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from kinflow_features.serving import publisher
+from kinflow_features.publishing import publisher
 from kinflow_features.serving.repository import Repository
 from kinflow_features.serving.sqlite_store import SqliteStore
 from kinflow_streams.errors import KinflowError
@@ -23,7 +23,7 @@ def test_a_restart_resumes_from_snapshot_and_tail_with_any_shard_count(home, sto
     events = random_history(random.Random(1), 3000, users=200)
     monkeypatch.setenv("KINFLOW_SHARDS", "2")
     with monkeypatch.context() as eager:
-        eager.setattr(journal, "_LEAST_TAIL_TO_COMPACT", 0)
+        eager.setattr(journal, "_ROWS_LIKE_ONE_COMMIT", 10**6)
         home.ingest(events[:2000])
     assert list((home.folder / "journal/snapshots").iterdir())
     monkeypatch.setenv("KINFLOW_SHARDS", "1")

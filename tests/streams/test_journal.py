@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 from kinflow_streams.errors import DamagedJournalError, KinflowError, WriterReplacedError
 from kinflow_streams.events import SCHEMA, column_keys
-from kinflow_streams.journal.compaction import write_snapshot
+from kinflow_streams.journal.compaction import compact as compact_folder
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.parts import read_file, read_parts
+from kinflow_streams.journal.records import Header, encode_record
+from kinflow_streams.journal.recovery import recover
 from support.histories import batched_histories
 from support.journals import append
 from support.local import LocalPipeline
@@ -21,9 +23,8 @@ FOLLOW = {"type": "follow", "follower": "a", "followee": "b", "ts": 1}
 
 
 def compact(journal):
-    write_snapshot(journal.folder)
+    compact_folder(journal.folder)
     journal.refresh()
-    journal.prune()
 
 
 @settings(max_examples=25)
@@ -65,6 +66,18 @@ def test_a_snapshot_does_not_name_an_erased_user(tmp_path):
     assert "gone" not in str(read_parts(journal.parts(), SCHEMA.names()).rows())
 
 
+def test_stored_rows_follow_the_distinct_follows_and_not_the_events(tmp_path, monkeypatch):
+    monkeypatch.setattr("kinflow_streams.journal.journal._LEAST_TAIL_TO_COMPACT", 0)
+    journal, follows = Journal(tmp_path), [FOLLOW | {"followee": n} for n in range(5000)]
+    append(journal, follows)
+    assert not journal.needs_snapshot(identities=5000)  # it would hold the same rows
+    for _ in range(12):
+        append(journal, follows)
+        if journal.needs_snapshot(identities=5000):
+            compact(journal)
+    assert sum(len(read_file(path)) for path in tmp_path.rglob("*.parquet")) == 3 * 5000
+
+
 def test_old_commits_and_snapshots_go(tmp_path):
     journal = Journal(tmp_path)
     for _ in range(5):
@@ -79,9 +92,18 @@ def test_a_replaced_writer_cannot_commit(tmp_path):
     append(new, [FOLLOW])
     with pytest.raises(WriterReplacedError):
         append(old, [FOLLOW, FOLLOW])
-    new.discard_uncommitted()
+    recover(tmp_path)
     assert Journal(tmp_path).progress.events == 1
     assert list(new.segments.iterdir()) == [new.parts()[0].path]
+
+
+def test_a_replaced_writer_cannot_take_the_name_of_a_pruned_commit(tmp_path):
+    old, new = Journal(tmp_path), Journal(tmp_path)
+    for _ in range(2):
+        append(new, [FOLLOW])
+        compact(new)
+    with pytest.raises(WriterReplacedError):
+        append(old, [FOLLOW])
 
 
 def test_a_missing_commit_is_noticed_before_anything_is_removed(tmp_path):
@@ -90,7 +112,7 @@ def test_a_missing_commit_is_noticed_before_anything_is_removed(tmp_path):
     append(journal, [FOLLOW])
     min((tmp_path / "commits").iterdir()).unlink()
     with pytest.raises(DamagedJournalError, match="missing"):
-        Journal(tmp_path).discard_uncommitted()
+        recover(tmp_path)
     assert len(list(journal.segments.iterdir())) == 2
 
 
@@ -104,9 +126,7 @@ def test_a_damaged_segment_is_noticed(tmp_path):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    Journal(tmp_path)
-    header = tmp_path / "journal.json"
-    header.write_text(header.read_text().replace('"format":1', '"format":2'))
+    Journal(tmp_path).header_path.write_bytes(encode_record(Header(3, "id", 1)))
     with pytest.raises(KinflowError, match="Upgrade"):
         Journal(tmp_path)
 

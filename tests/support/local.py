@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 
 import polars as pl
+import pyarrow as pa
 
 from kinflow_features.models import Models
 from kinflow_features.options import FeatureOptions
@@ -49,6 +50,16 @@ class LocalPipeline:
     def settled(self):
         self.cluster.spread(exact=True)
         return self.served()
+
+    def tables(self):
+        """What is served, as a table for each view."""
+        served, tables = self.settled(), {}
+        for view in VIEWS.values():
+            columns = {feature.name: served[f"{view.name}:{feature.name}"] for feature in view.features}
+            ids = sorted(set().union(*columns.values()))
+            rows = {view.entity: ids} | {name: [values.get(id) for id in ids] for name, values in columns.items()}
+            tables[view.name] = pl.DataFrame(pa.table(rows, view.schema))
+        return tables
 
     def served(self):
         for updates in self.cluster.each("drain", 10**9):

@@ -62,7 +62,9 @@ class Recorder:
         self._cluster.each("begin_recording")
         while True:
             most = _ROWS_IN_A_HURRY if awaited or self.awaited else _ROWS_BESIDE_TRAFFIC
-            if not any(each.any_rows for each in self._writers.give("record", self._cluster.start_each("recall", most))):
+            if not any(
+                each.any_rows for each in self._writers.give("record", self._cluster.start_each("recall", most))
+            ):
                 break
             yield
         if self.charts:
@@ -76,7 +78,9 @@ class Recorder:
         """A crash may have come between a row's removal and its record."""
         for view in (view for view in VIEWS.values() if view.entity != CHART):
             seen = KeyIndex()
-            for rows in (rows for path in self._recording.history.parts(view) for rows in read_part(path, [view.entity])):
+            for rows in (
+                rows for path in self._recording.history.parts(view) for rows in read_part(path, [view.entity])
+            ):
                 known, stored = len(seen), named(pl.Series(rows[0]), self._seed)
                 new = stored.take(np.flatnonzero(seen.add(stored.keys) >= known))
                 self._cluster.adopt(view.entity, split_named(new, self._cluster.size), view.name)

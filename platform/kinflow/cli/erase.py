@@ -30,7 +30,9 @@ def erase(
     Home(home).require()
     for user in users or []:
         if Path(user).is_file():
-            raise KinflowError(f"{user} is a file. Use --file to erase the ids in it; to erase that id, list it in one.")
+            raise KinflowError(
+                f"{user} is a file. Use --file to erase the ids in it; to erase that id, list it in one."
+            )
     ids = pl.Series([*(users or []), *(read_ids(file) if file else [])], dtype=pl.String).unique()
     if not len(ids) and not now:
         raise KinflowError("Name the users to erase, or give --file.")
@@ -42,5 +44,5 @@ def erase(
     if as_json:
         print_json({"erased": len(ids), "purged": is_purged})
     else:
-        rest = "and from every stored file" if is_purged else "now, and from stored files by the deadline in `status`"
+        rest = "and from every stored file" if is_purged else "now, and from stored files within `erase_within_hours`"
         typer.echo(f"Erased {len(ids):,} from the online store {rest}.")

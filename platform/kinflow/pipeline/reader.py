@@ -77,7 +77,11 @@ class Reader:
     def read(self, watch_for_end: bool) -> list[Reading | Batch | None]:
         """A reading, then a batch for each shard."""
         reading = Reading()
-        decoded = [*self._read_topics(reading, watch_for_end), *self._read_files(reading), *self._read_erasures(reading)]
+        decoded = [
+            *self._read_topics(reading, watch_for_end),
+            *self._read_files(reading),
+            *self._read_erasures(reading),
+        ]
         if not decoded:
             return [reading, *[None] * self._shards]
         events = pl.concat([part.events for part in decoded], rechunk=True)

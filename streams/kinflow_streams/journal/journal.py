@@ -99,7 +99,9 @@ class Journal:
         return compacted + [self.segments / part.file for commit in self.tail for part in commit.dead_letters]
 
     def needs_snapshot(self, identities: int = 0) -> bool:
-        """Once a snapshot of this many rows would cut a third off the replay, so compaction is a fixed share of work."""
+        """Once one with this many rows would cut a third off the replay, so compaction is a fixed share of the work."""
+        if self.tail and len(numbered(self.snapshots)) == 1 and not self.commit_path(1).exists():
+            return True  # the other was damaged, and nothing could stand in for this one
         tail = self.progress.arrivals - self.snapshot.progress.arrivals + _ROWS_LIKE_ONE_COMMIT * len(self.tail)
         compacted = sum(part.rows for part in self.snapshot.parts)
         return tail > max(_LEAST_TAIL_TO_COMPACT, compacted // 2, 3 * identities // 2 - compacted)

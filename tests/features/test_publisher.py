@@ -1,0 +1,46 @@
+import pytest
+
+from kinflow_features.serving.views import USER_GRAPH
+from support.local import LocalPipeline
+from support.publishing import PublishingPipeline, stored_rows
+from support.servers import wait_until
+
+FOLLOWS = [{"follower": n, "followee": n + 1} for n in range(200)]
+
+
+@pytest.fixture
+def pipeline(tmp_path, redis_server):
+    pipeline = PublishingPipeline(tmp_path / "feast", FOLLOWS[:100], redis_server.url, shards=3)
+    pipeline.publish()
+    yield pipeline
+    pipeline.publisher.stop()
+
+
+def test_an_emptied_store_is_refilled_with_no_new_event(pipeline, redis_server):
+    redis_server.client.flushall()
+    wait_until(lambda: len(stored_rows(pipeline.repository, USER_GRAPH)) == 101)
+
+
+def test_a_store_that_went_back_to_a_dump_is_repaired(pipeline, redis_server):
+    redis_server.client.save()
+    pipeline.publish([*FOLLOWS[100:], {"type": "erase", "user": 0}])
+    redis_server.stop()
+    pipeline.send([{"follower": "x", "followee": "y"}]).publisher.notify()
+    redis_server.start()
+    pipeline.publish()
+    assert set(stored_rows(pipeline.repository, USER_GRAPH)["user_id"]) == {*map(str, range(1, 201)), "x", "y"}
+
+
+def test_an_erased_user_does_not_wait_behind_other_dirty_rows():
+    pipeline = LocalPipeline().send(FOLLOWS).send([{"type": "erase", "user": 150}])
+    (updates,) = pipeline.cluster.each("drain", 1)
+    assert {update.view for update in updates if "150" in update.removed.to_pylist()} >= {"user_graph", "user_paradox"}
+
+
+def test_a_drain_is_bounded_however_many_rows_are_dirty():
+    """So memory stays flat while a million users are published."""
+    pipeline = LocalPipeline().send(FOLLOWS)
+    sizes = [
+        sum(len(u.rows) for u in pipeline.cluster.each("drain", 50)[0] if u.view == "user_graph") for _ in range(6)
+    ]
+    assert sizes == [50, 50, 50, 50, 1, 0]
