@@ -2,7 +2,7 @@ PYTHON ?= python3.11
 BIN := .venv/bin
 REDIS_ENV := $(CURDIR)/.venv/redis
 
-.PHONY: install demo test lint bench constraints redis
+.PHONY: install demo test lint chaos bench constraints redis
 
 install: .venv/installed
 
@@ -22,6 +22,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+FAULTS ?= 100
+SEED ?= 0
+chaos: install redis
+	PATH="$$PATH:$(REDIS_ENV)/bin" KINFLOW_TEST_FAULTS=$(FAULTS) KINFLOW_TEST_SEED=$(SEED) $(BIN)/pytest -s tests/chaos
 
 bench: install redis
 	PATH="$$PATH:$(REDIS_ENV)/bin" $(BIN)/python benchmarks/standard_load.py $(ARGS)

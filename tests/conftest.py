@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 # Before any test can import Ray: this keeps it on loopback.
 import kinflow.embedded_ray  # noqa: F401
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "chaos")
 pytest_plugins = ["support.homes", "support.servers", "support.stores"]
 
 settings.register_profile(

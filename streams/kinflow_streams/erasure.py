@@ -48,9 +48,11 @@ def without_erased_records(dead_letters: pl.DataFrame, erased: KeyIndex, seed: i
     )
     written = words["word"].str.strip_chars()
     escaped = written.filter(written.str.contains("\\", literal=True)).unique()
-    ids = written.replace({word: _unescaped(word) for word in escaped}).str.strip_chars('"')
+    ids = pl.concat([written.str.strip_chars('"'), written.replace({word: _unescaped(word) for word in escaped})])
     is_erased = erased.has(column_keys(ids, seed)) | erased.has(column_keys(ids.str.replace(r"\.0+$", ""), seed))
-    is_kept = ~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(words["letter"].filter(is_erased).implode())
+    is_kept = ~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(
+        pl.concat([words["letter"]] * 2).filter(is_erased).implode()
+    )
     return dead_letters.with_columns(record=pl.when(is_kept).then("record"))
 
 

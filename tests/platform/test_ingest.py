@@ -61,8 +61,10 @@ def test_a_clean_start_writes_only_what_changes_and_an_unclean_one_everything(ho
         written.extend(id for update in updates if update.view != "hashtag_charts" for id in update.rows[0].to_pylist())
         return write(store, updates, *rest)
 
-    def crash(*_):
-        raise RuntimeError("crash")
+    def crash(store, updates, *rest):
+        if updates:
+            raise RuntimeError("crash")
+        return write(store, updates, *rest)
 
     monkeypatch.setattr(SqliteStore, "write", record)
     home.ingest([FOLLOW | {"follower": "x", "followee": "y"}])

@@ -45,7 +45,7 @@ def _expected(
     facts: Facts, options: FeatureOptions, models: Models, now: int
 ) -> Iterator[tuple[views.View, pl.DataFrame]]:
     activity, stats = counts.user_activity(facts), counts.hashtag_stats(facts, options.trend_half_life, now)
-    is_active, is_linked = activity.drop(views.USER).to_numpy().any(axis=1), facts.graph.degrees.any(axis=1)
+    is_active, is_linked = activity.drop(views.USER).to_numpy().sum(axis=1) > 0, facts.graph.degrees.sum(axis=1) > 0
     yield views.USER_GRAPH, counts.user_graph(facts)
     yield views.USER_ACTIVITY, activity
     yield views.USER_HASHTAGS, counts.user_hashtags(facts)

@@ -50,7 +50,7 @@ def user_demographics(facts: Facts, is_active: Mask, model: DemographicModel | N
     return pl.select(
         facts.ids.alias(USER),
         pl.Series("age_bucket?", ranked[:, -1] - ranked[:, -2] < SETTLED_ERROR),
-        ((minor - most_minor).abs() < SETTLED_ERROR).alias("adult_eligible?") & ~pl.lit(is_declared[:, AGE]),
+        ((minor - most_minor).abs() < SETTLED_ERROR).alias("adult_eligible?") & pl.Series(~is_declared[:, AGE]),
         p_female=female,
         age_probs=age,
         age_bucket=pl.Series(AGE_BUCKETS).gather(age.list.arg_max()),
@@ -75,8 +75,8 @@ def computed_table(view: View, ids: pl.Series, seed: int, version: str, table: T
 def _shown(facts: Facts, shares: Floats) -> tuple[pl.Series, pl.Series]:
     has_gender, has_age = (shares[:, classes].any(axis=1) & (facts.opted_out == 0) for classes in SHARES)
     return pl.select(
-        female=pl.when(has_gender & (facts.genders != Gender.OTHER)).then(shares[:, 0]),
-        age=pl.when(has_age).then(_lists(shares[:, SHARES[AGE]])),
+        female=pl.when(pl.Series(has_gender & (facts.genders != Gender.OTHER))).then(pl.Series(shares[:, 0])),
+        age=pl.when(pl.Series(has_age)).then(_lists(shares[:, SHARES[AGE]])),
     ).get_columns()  # type: ignore[return-value]
 
 

@@ -30,9 +30,7 @@ def erase(
     Home(home).require()
     for user in users or []:
         if Path(user).is_file():
-            raise KinflowError(
-                f"{user} is a file. Use --file to erase the ids in it; to erase that id, list it in one."
-            )
+            raise KinflowError(f"{user} is a file. Use --file for the ids in it, or to list that very id.")
     ids = pl.Series([*(users or []), *(read_ids(file) if file else [])], dtype=pl.String).unique()
     if not len(ids) and not now:
         raise KinflowError("Name the users to erase, or give --file.")

@@ -106,7 +106,7 @@ class Pipeline:
             time.sleep(0.02)
 
     def finish(self) -> None:
-        """Settle, publish and record everything, then mark the store as whole, so the next start need not rewrite it."""
+        """Publish and record everything, then mark the store as whole, so the next start need not rewrite it."""
         with self._resources:
             self.publisher.yield_to_backlog = False
             self.intake.show_progress(wait=True)

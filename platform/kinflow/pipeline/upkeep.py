@@ -95,9 +95,7 @@ class Upkeep:
         try:
             ray.get(task)
         except RayError as error:
-            failure = KinflowError(
-                f"The {self._name} failed, and will be tried again: {getattr(error, 'cause', error)}"
-            )
+            failure = KinflowError(f"The {self._name} failed, and is tried again: {getattr(error, 'cause', error)}")
             log.error("%s", failure)
             self._retry_seconds = min(2 * self._retry_seconds + 5, _LONGEST_RETRY_SECONDS)
             self._not_before = time.monotonic() + self._retry_seconds
