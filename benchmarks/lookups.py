@@ -4,11 +4,12 @@ import argparse
 import http.client
 import json
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,10 @@ def precompute(home, ids):
     feast.apply(
         FeatureService(name="all", features=[feast.get_feature_view(v.name) for v in VIEWS], precompute_online=True)
     )
+    if (database := home / "feast/data/online.db").exists():  # Feast does not make this table for itself
+        with closing(sqlite3.connect(database)) as connection:
+            (like,) = connection.execute("SELECT sql FROM sqlite_master WHERE name = 'kinflow_user_graph'").fetchone()
+            connection.execute(like.replace("user_graph", "__precomputed__all"))
     keys = [EntityKey(join_keys=[views.USER], entity_values=[Value(string_val=id)]) for id in ids]
     feast.precompute_feature_service("all", entity_keys=keys)
 
@@ -148,7 +153,14 @@ def measure(store, home, redis_url, options):
     report(f"{store}, get user", seconds_for("get", "user", ids[0], "--home", home, runs=3), "s")
     report(f"{store}, status", seconds_for("status", "--home", home, runs=3), "s")
     precompute(home, ids)
-    feast_serve = [Path(sys.executable).with_name("feast"), "-c", home / "feast", "serve", "--no-access-log"]
+    feast_serve = [
+        Path(sys.executable).with_name("feast"),
+        "-c",
+        home / "feast",
+        "serve",
+        "--no-access-log",
+        "--gc-freeze",
+    ]
     with ExitStack() as stack:
         ours = stack.enter_context(http_server(KINFLOW, "serve", "--home", home))
         theirs = stack.enter_context(http_server(*feast_serve, "--keep-alive-timeout", "600", "--max-requests", "0"))

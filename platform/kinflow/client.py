@@ -14,6 +14,7 @@ from kinflow_features.serving.views import TEXT
 from kinflow_streams.errors import KinflowError
 
 Entities = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+Columns = dict[str, tuple[decoding.Messages, pa.DataType]]
 
 
 class OnlineFeatures:
@@ -22,7 +23,7 @@ class OnlineFeatures:
     def __init__(
         self,
         ids: dict[str, list[str]],
-        features: dict[str, tuple[decoding.Messages, pa.DataType]],
+        features: Columns,
         times: dict[str, list[Any]],
     ) -> None:
         self._ids, self._features, self._times = ids, features, times
@@ -66,7 +67,8 @@ class Client:
         query = feature_query((features,) if isinstance(features, str) else tuple(features), full_feature_names)
         is_empty = isinstance(entity_rows, Sequence) and not entity_rows
         entities = {part.selection.view.entity: [] for part in query.parts} if is_empty else _by_entity(entity_rows)
-        lookup, ids, columns, times = self._queries.lookup, query.ids(entities), {}, {}
+        lookup, ids, times = self._queries.lookup, query.ids(entities), {}
+        columns: Columns = {}
         for part, stored in zip(query.parts, query.read(lookup, ids, published_at), strict=True):
             columns.update(zip(part.names, zip(stored.values, part.types, strict=True), strict=True))
             if published_at:

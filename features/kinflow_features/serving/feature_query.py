@@ -1,7 +1,7 @@
 """A request in Feast's terms: references such as `user_graph:followers`, and ids by entity."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from functools import lru_cache
 from numbers import Real
 from typing import Any, NamedTuple
@@ -11,7 +11,10 @@ import pyarrow as pa
 from kinflow_features.serving.lookup import Lookup
 from kinflow_features.serving.reader import Selection, Stored
 from kinflow_features.serving.references import select, types_of, view_named
+from kinflow_features.serving.views import VIEWS
 from kinflow_streams.errors import KinflowError
+
+_ENTITIES = {view.entity for view in VIEWS.values()}
 
 
 class NameCollisionError(KinflowError):
@@ -50,12 +53,15 @@ class FeatureQuery:
             raise NameCollisionError(f"More than one feature is named {', '.join(twice)}. {remedy}.")
 
     def ids(self, entities: Mapping[str, Any]) -> dict[str, list[str]]:
-        """As text. Entities that no view needs are left out."""
+        """As text. As in Feast, names that are no entity's are left out."""
         for entity in self._by_entity:
             if entity not in entities:
                 raise KinflowError(f"These features need ids for the entity {entity}, and none were given.")
-        ids = {entity: _texts(entity, given) for entity, given in entities.items() if entity in self._by_entity}
-        if len(entities) > 1 and len({len(ids.get(entity, given)) for entity, given in entities.items()}) > 1:
+        ids = {entity: _texts(entity, given) for entity, given in entities.items() if entity in _ENTITIES}
+        if (
+            len(entities) > 1
+            and len({len(some) for some in {**entities, **ids}.values() if isinstance(some, Sized)}) > 1
+        ):
             raise KinflowError("The entities have different numbers of ids. Give each of them one for every row.")
         return ids
 

@@ -27,6 +27,7 @@ def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
     served = ServedHome(home)
     app = FastAPI(
         title="kinflow",
+        description="If the server has tokens, send one as `Authorization: Bearer TOKEN`.",
         version=version("kinflow"),
         docs_url=None,  # both of its pages load scripts from other sites
         redoc_url=None,

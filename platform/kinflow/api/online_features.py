@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Set
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import HTTPException, Request, Response
@@ -19,7 +19,7 @@ from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_features.serving.views import CHART
 from kinflow_streams.errors import KinflowError
 
-_MOST_CHARTS = 10  # there are two, of a thousand tags each
+_MOST_CHARTS = 50  # there are two, of a thousand tags each
 _SMALL_REQUEST_IDS, _QUICK_SECONDS = 250, 0.02
 
 
@@ -27,7 +27,7 @@ class FeaturesRequest(msgspec.Struct):
     """Ids by entity, and either features as VIEW:FEATURE or the name of a feature service."""
 
     entities: dict[str, list[Any]]
-    features: tuple[str, ...] = ()
+    features: Annotated[tuple[str, ...], msgspec.Meta(max_length=1000)] = ()
     feature_service: str | None = None
     full_feature_names: bool = False
     include_feature_view_version_metadata: bool = False

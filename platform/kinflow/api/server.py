@@ -16,22 +16,21 @@ _MAX_HEAD_BYTES = 2**16
 class _LimitedHeads(HttpToolsProtocol):
     """uvicorn's fast parser would keep a URL or headers of any length in memory."""
 
-    _head_bytes: int | None = 0  # None within a body
+    _head_bytes = 0
 
     def data_received(self, data: bytes) -> None:
+        self._head_bytes += len(data)
         super().data_received(data)
-        if self._head_bytes is not None:
-            self._head_bytes += len(data)
-            if self._head_bytes > _MAX_HEAD_BYTES and not self.transport.is_closing():
-                self.send_400_response(f"The URL and headers may take {_MAX_HEAD_BYTES:,} bytes.")
+        if self._head_bytes > _MAX_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"The URL and headers may take {_MAX_HEAD_BYTES:,} bytes.")
 
     def on_headers_complete(self) -> None:
-        self._head_bytes = None
+        self._head_bytes = 0
         super().on_headers_complete()
 
-    def on_message_begin(self) -> None:
+    def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
-        super().on_message_begin()
+        super().on_body(body)
 
 
 def serve(home: Home, settings: HttpSettings, listener: socket.socket) -> None:
