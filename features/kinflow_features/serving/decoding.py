@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
@@ -26,14 +27,10 @@ class _Field(NamedTuple):
 
 def plain(messages: Messages, type: pa.DataType) -> list[Any]:
     """A value or None for each message. A time is in seconds since the epoch."""
-    parse, first_byte, is_list = _FIELDS[type]
-    found: list[Any] = parse(b"".join(filter(None, messages))).values[:]
-    if is_list:
-        found = [each.items[:] for each in found]
-    if len(found) == len(messages):
-        return found
-    rest = iter(found)
-    return [next(rest) if message and message[0] == first_byte else None for message in messages]
+    found = _parsed(messages, type)
+    if type == views.VECTOR:
+        return [None if packed is None else memoryview(packed).cast("f").tolist() for packed in found]
+    return found
 
 
 def values(messages: Messages, type: pa.DataType) -> list[Any]:
@@ -45,12 +42,31 @@ def values(messages: Messages, type: pa.DataType) -> list[Any]:
 
 
 def array(messages: Messages, type: pa.DataType) -> pa.Array:
-    return pa.array(plain(messages, type), type)
+    found = _parsed(messages, type)
+    if type != views.VECTOR:
+        return pa.array(found, type)
+    validity, offsets, data = pa.array(found, pa.large_binary()).buffers()
+    starts = np.frombuffer(offsets, np.int64, len(found) + 1) // 4
+    numbers = pa.Array.from_buffers(type.value_type, starts[-1], [None, data])
+    return pa.Array.from_buffers(type, len(found), [validity, pa.py_buffer(starts)], children=[numbers])
+
+
+def _parsed(messages: Messages, type: pa.DataType) -> list[Any]:
+    """A vector is left as packed floats, which Arrow takes as they are."""
+    parse, first_byte, is_list = _FIELDS[type]
+    found: list[Any] = parse(b"".join(filter(None, messages))).values[:]
+    if is_list:
+        found = [each.items[:] for each in found]
+    if len(found) == len(messages):
+        return found
+    rest = iter(found)
+    return [next(rest) if message and message[0] == first_byte else None for message in messages]
 
 
 def _field(number: int, item: Any, wire_type: int, is_list: bool = False) -> _Field:
     file = descriptor_pb2.FileDescriptorProto(name="column.proto", syntax="proto3")
-    file.message_type.add(name="List").field.add(name="items", number=1, label=_Proto.LABEL_REPEATED, type=item)
+    label = _Proto.LABEL_OPTIONAL if item == _Proto.TYPE_BYTES else _Proto.LABEL_REPEATED
+    file.message_type.add(name="List").field.add(name="items", number=1, label=label, type=item)
     kind = {"type": _Proto.TYPE_MESSAGE, "type_name": ".List"} if is_list else {"type": item}
     file.message_type.add(name="Column").field.add(name="values", number=number, label=_Proto.LABEL_REPEATED, **kind)
     pool = descriptor_pool.DescriptorPool()
@@ -68,5 +84,5 @@ _FIELDS: dict[pa.DataType, _Field] = {
     views.TIME: _field(8, _Proto.TYPE_INT64, _VARINT),
     views.TEXTS: _field(12, _Proto.TYPE_STRING, _DELIMITED, is_list=True),
     views.COUNTS: _field(14, _Proto.TYPE_INT64, _DELIMITED, is_list=True),
-    views.VECTOR: _field(16, _Proto.TYPE_FLOAT, _DELIMITED, is_list=True),
+    views.VECTOR: _field(16, _Proto.TYPE_BYTES, _DELIMITED, is_list=True),
 }

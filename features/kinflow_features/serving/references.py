@@ -9,6 +9,7 @@ from kinflow_features.serving.reader import Selection
 from kinflow_features.serving.views import VIEWS, View
 from kinflow_streams.errors import KinflowError
 
+_MOST_LISTED = 24
 _TYPES = {view.name: {feature.name: feature.type for feature in view.features} for view in VIEWS.values()}
 
 
@@ -38,5 +39,6 @@ def types_of(selection: Selection) -> list[pa.DataType]:
 
 def suggestion(written: str, known: Iterable[str]) -> str:
     names = list(known)
-    close = get_close_matches(written[:100], names, 3)
-    return f"Did you mean {' or '.join(close)}?" if close else f"Choose from {', '.join(names)}."
+    if close := get_close_matches(written[:100], names, 3):
+        return f"Did you mean {' or '.join(close)}?"
+    return f"Choose from {', '.join(names[:_MOST_LISTED])}{' and others' * (len(names) > _MOST_LISTED)}."

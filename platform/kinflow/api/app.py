@@ -6,7 +6,10 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from starlette.types import ASGIApp
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.middleware.exceptions import ExceptionMiddleware
+from starlette.routing import request_response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kinflow.api import online_features
 from kinflow.api.access import EVERY_VIEW, ForbiddenError, Tokens, require
@@ -20,6 +23,7 @@ from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_streams.errors import KinflowError
 
 MAX_BODY_BYTES = 2**20
+_LOOKUP_PATH = "/get-online-features"
 _STATUSES = {ForbiddenError: 403, StoreUnavailableError: 503}
 
 
@@ -35,7 +39,7 @@ def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     lookups = online_features.OnlineFeaturesRoute(served, settings.max_ids)
-    app.post("/get-online-features", openapi_extra=online_features.OPENAPI)(lookups.get_online_features)
+    app.post(_LOOKUP_PATH, openapi_extra=online_features.OPENAPI)(lookups.get_online_features)
     app.include_router(tag_routes(served))
 
     @app.get("/status")
@@ -59,4 +63,13 @@ def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
         faults = [{part: fault[part] for part in ("type", "loc", "msg")} for fault in error.errors()[:10]]
         return JSONResponse({"detail": faults}, 422)
 
-    return Guard(app, Tokens(settings))
+    bare_lookups = RequestBodyLimitMiddleware(
+        ExceptionMiddleware(request_response(lookups.get_online_features), app.exception_handlers), MAX_BODY_BYTES
+    )
+
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        """FastAPI describes the lookup route but does not run it: its layers take as long as a small lookup."""
+        is_lookup = scope.get("path") == _LOOKUP_PATH and scope.get("method") == "POST"
+        await (bare_lookups if is_lookup else app)(scope, receive, send)
+
+    return Guard(dispatch, Tokens(settings))

@@ -8,6 +8,7 @@ import msgspec
 from fastapi import HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
 from kinflow.api import feast_json
 from kinflow.api.access import ForbiddenError, require
@@ -49,6 +50,8 @@ class OnlineFeaturesRoute:
         """Look features up. Requests, answers and errors are those of `feast serve`."""
         try:
             asked = _decode(await request.body())
+        except ClientDisconnect:
+            return Response(status_code=400)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise RequestValidationError([{"type": "value_error", "loc": ["body"], "msg": str(error)}]) from None
         ids, allowed = max(map(len, asked.entities.values()), default=0), request.scope[ALLOWED_VIEWS]

@@ -1,5 +1,6 @@
 """`kinflow export`."""
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -38,12 +39,14 @@ def export(
     chosen = None if columns is None else columns.replace(",", " ").split()
     audience = Audience(view_named(view), [] if count else chosen, where)
     batches = audience.batches(Queries(home).lookup)
+    gc.freeze()  # or each batch's many small objects set off a collection over all that was imported
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the draft is removed
     try:
         with working(f"Reading {view}"):
             rows = files.write(file, audience.schema, batches, overwrite, raw) if file else sum(map(len, batches))
     finally:
         signal.signal(signal.SIGTERM, before)
+        gc.unfreeze()
     if as_json:
         print_json({"rows": rows, "file": file and str(file)})
     else:
