@@ -27,7 +27,7 @@ from kinflow_streams import clock
 VIEWS = [views.USER_GRAPH, views.USER_ACTIVITY, views.USER_PROPAGATION, views.USER_DEMOGRAPHICS]
 FEATURES = [f"{view.name}:{feature.name}" for view in VIEWS for feature in view.features]
 ROWS_IN_A_WRITE = 1000  # the rows of one write share a timestamp
-ASKED_USERS = 5000  # spread over the store; Feast takes too long to precompute more
+ASKED_USERS = 2000  # spread over the store; Feast takes too long to precompute more
 
 
 def simulated(type, rows, random):
@@ -175,7 +175,7 @@ def measure(store, home, redis_url, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--users", type=int, default=100_000)
-    parser.add_argument("--seconds", type=float, default=3, help="for each way of looking up over HTTP")
+    parser.add_argument("--seconds", type=float, default=2, help="for each way of looking up over HTTP")
     parser.add_argument("--store", choices=["Redis", "SQLite"], help="only this one")
     options = parser.parse_args()
     report("--help", seconds_for("--help", runs=5), "s")
