@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Set
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
 from kinflow.api import feast_json
 from kinflow.api.access import ForbiddenError, require
@@ -19,7 +20,7 @@ from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_features.serving.views import CHART
 from kinflow_streams.errors import KinflowError
 
-_MOST_CHARTS = 10  # there are two, of a thousand tags each
+_MOST_CHARTS = 50  # there are two, of a thousand tags each
 _SMALL_REQUEST_IDS, _QUICK_SECONDS = 250, 0.02
 
 
@@ -27,7 +28,7 @@ class FeaturesRequest(msgspec.Struct):
     """Ids by entity, and either features as VIEW:FEATURE or the name of a feature service."""
 
     entities: dict[str, list[Any]]
-    features: tuple[str, ...] = ()
+    features: Annotated[tuple[str, ...], msgspec.Meta(max_length=1000)] = ()
     feature_service: str | None = None
     full_feature_names: bool = False
     include_feature_view_version_metadata: bool = False
@@ -49,6 +50,8 @@ class OnlineFeaturesRoute:
         """Look features up. Requests, answers and errors are those of `feast serve`."""
         try:
             asked = _decode(await request.body())
+        except ClientDisconnect:
+            return Response(status_code=400)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise RequestValidationError([{"type": "value_error", "loc": ["body"], "msg": str(error)}]) from None
         ids, allowed = max(map(len, asked.entities.values()), default=0), request.scope[ALLOWED_VIEWS]
