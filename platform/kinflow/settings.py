@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -33,6 +33,20 @@ class KafkaSettings(_Section):
     api_version: Annotated[str, Field(pattern=r"^\d+(\.\d+)+$")] | None = None
     timeout_seconds: Positive = 15
     readers: int = Field(default=1, ge=1, le=256)
+    tls: bool = False
+    ca_file: FilePath | None = None
+    username: str | None = None
+    password: SecretStr | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+
+
+class SourceSettings(_Section):
+    topic: str | None = Field(default=None, min_length=1)
+    files: str | None = Field(default=None, min_length=1)
+    type: str | None = None
+    fields: dict[str, Annotated[str, Field(min_length=1)]] = {}
+    types: dict[str, str] = {}
+    columns: list[str] = []
 
 
 class PropagationSettings(_Section):
@@ -66,6 +80,7 @@ class Settings(BaseSettings):
     gender_codes: dict[str, str] = {}
     max_p_minor: Annotated[float, Field(ge=0, lt=1)] = 0.05
     trend_half_life_hours: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 24
+    sources: list[SourceSettings] = []
     kafka: KafkaSettings = KafkaSettings()
     propagation: PropagationSettings = PropagationSettings()
     training: TrainingSettings = TrainingSettings()

@@ -1,27 +1,48 @@
 """What a source hands to the decoder."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
 
 import polars as pl
 
+from kinflow_streams.arrays import Ints
 from kinflow_streams.events import DEAD_LETTER_SCHEMA
+from kinflow_streams.mapping import UNMAPPED, SourceMapping
 
-ID_FIELDS = ("user", "follower", "followee", "author", "id", "post")
-TEXT_FIELDS = ("type", "ts", *ID_FIELDS, "text", "likes", "comments", "count", "gender", "age", "birth_year")
-FIELDS = (*TEXT_FIELDS, "tags")
+ORIGIN_COLUMNS = ("source", "position", "place", "received")
+NO_LETTERS = pl.DataFrame(schema=DEAD_LETTER_SCHEMA)
 
 
-@dataclass
+class Form(StrEnum):
+    """How a dead letter holds its record. These words are part of the stored format."""
+
+    MESSAGE = "message"  # the bytes that were sent
+    ROW = "row"  # a table's row, as a JSON object of all its columns
+    FRAGMENT = "fragment"  # a line that does not fit its header, or the start of an oversized record
+
+
+@dataclass(frozen=True)
 class Chunk:
     """Records that were parsed but not yet checked.
 
-    `records` has any of `TEXT_FIELDS` as strings and `tags` as a list of strings, and always these:
-    `source` and `position`, which a dead letter shows; `place`, a name for the source that never changes;
-    and `received`, the source's own time for the record, if it has one.
+    `records` has any of `FIELDS`: `tags` as a list of strings, `NUMBER_FIELDS` as strings or numbers (`ts` may be a
+    time), and the rest as strings. It always has these: `source` and `position`, which a dead letter shows; `place`,
+    a name for the source that never changes; `received`, the source's own time for the record, if it has one; and
+    `row`, which `originals` turns into the record as it was written.
     """
 
     records: pl.DataFrame
-    unparsed: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=DEAD_LETTER_SCHEMA))
-    header: frozenset[str] = frozenset()  # a table's columns, which tell the type of a row whose cells cannot
-    fixed_type: str | None = None
+    originals: Callable[[Ints], list[bytes]]
+    form: Form
+    unparsed: pl.DataFrame  # `ORIGIN_COLUMNS`, `cause`, `record` and `form`
+    mapping: SourceMapping = UNMAPPED
+    header: frozenset[str] = frozenset()  # a table's fields, which tell the type of a row whose cells cannot
+    fixed_type: str | None = None  # wins over the mapping's
     as_of: int | None = None
+
+
+def set_aside(origins: pl.DataFrame, causes: list[str], records: list[bytes], form: Form) -> pl.DataFrame:
+    """The start of a dead letter for each row of `origins`."""
+    columns = {"cause": causes, "record": records, "form": [form.value] * len(causes)}
+    return origins.select(ORIGIN_COLUMNS).hstack([pl.Series(n, c, DEAD_LETTER_SCHEMA[n]) for n, c in columns.items()])

@@ -32,8 +32,20 @@ SCHEMA = pl.Schema(
 )
 IDENTITY_COLUMNS = ["kind", "user", "other", "id", "key"]
 
+# Only `record` holds users' data. Older files have the first four columns alone.
 DEAD_LETTER_SCHEMA = pl.Schema(
-    {"source": pl.String(), "position": pl.Int64(), "cause": pl.String(), "record": pl.Binary()}
+    {
+        "source": pl.String(),
+        "position": pl.Int64(),
+        "cause": pl.String(),
+        "record": pl.Binary(),  # null once a user that it names is erased
+        "form": pl.String(),  # of the record: see `chunk.Form`
+        "place": pl.String(),
+        "received": pl.Int64(),
+        "as_of": pl.Int64(),
+        "given_type": pl.String(),  # by the command
+        "source_type": pl.String(),  # by the settings
+    }
 )
 
 

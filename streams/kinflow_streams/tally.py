@@ -10,6 +10,8 @@ class Tally(msgspec.Struct):
     causes: dict[str, int] = {}  # rejected records
     inferred: int = 0  # accepted records whose fields decided their type
     undated: int = 0
+    earliest: int | None = None  # of the accepted records' times
+    latest: int | None = None
 
     @property
     def events(self) -> int:
@@ -20,9 +22,12 @@ class Tally(msgspec.Struct):
         return sum(self.causes.values())
 
     def __add__(self, other: "Tally") -> "Tally":
+        times = [time for time in (self.earliest, self.latest, other.earliest, other.latest) if time is not None]
         return Tally(
             dict(Counter(self.types) + Counter(other.types)),
             dict(Counter(self.causes) + Counter(other.causes)),
             self.inferred + other.inferred,
             self.undated + other.undated,
+            min(times, default=None),
+            max(times, default=None),
         )

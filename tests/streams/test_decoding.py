@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinflow_streams.chunk import FIELDS
 from kinflow_streams.clock import UNDATED
 from kinflow_streams.decoding.event_types import EVENT_TYPES
 from kinflow_streams.kinds import Gender, Kind
+from kinflow_streams.mapping import FIELDS
 from support.local import decode_messages
 
 FOLLOW = {"type": "follow", "follower": "a", "followee": "b"}
@@ -62,7 +62,7 @@ def test_ids_are_text(written, id):
         (b"\xff\xfe", "not a JSON event"),
         (b"[]", "Expected `object`"),
         (json.dumps(FOLLOW).encode() * 2, "trailing characters"),
-        (b'{"x":' + b"[" * 100_000, "recursion"),
+        (b'{"x":' + b"[" * 100_000, "limit of 100 levels"),
         ({"user": "a", "text": "x" * 2**22}, "limit of 4,194,304 bytes"),
         ({"type": "wave", "user": "a"}, "`type` is none of"),
         ({"user": "a"}, "there is no `type`"),

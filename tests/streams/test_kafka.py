@@ -5,6 +5,7 @@ import pytest
 
 from kinflow_streams.decoding.decoder import decode
 from kinflow_streams.errors import KafkaUnavailableError, OffsetGapError
+from kinflow_streams.mapping import SourceMapping
 from kinflow_streams.sources.kafka_options import KafkaOptions
 from kinflow_streams.sources.kafka_topics import KafkaTopics
 from support.servers import KafkaCluster, free_port, wait_until
@@ -63,7 +64,7 @@ def test_record_time_fixed_type_and_dead_letters(kafka):
     producer.produce(topic, json.dumps(follows(1)[0]), partition=0, timestamp=1_700_000_000_123)
     producer.produce(topic, None, partition=0)
     producer.flush()
-    (decoded,), _ = drain(kafka, topic, types={topic: "unfollow"})
+    (decoded,), _ = drain(kafka, topic, mappings=[SourceMapping(topic, type="unfollow")])
     assert decoded.events["live", "ts"].rows() == [(False, 1_700_000_000_123_000)]
     assert decoded.dead_letters["source", "position"].rows() == [(f"kafka:{topic}/0", 1)]
 

@@ -2,7 +2,8 @@ import polars as pl
 import pytest
 import yaml
 
-from kinflow_streams.decoding.tags import normalise_tag, post_tags
+from kinflow_streams.decoding.post_tags import post_tags
+from kinflow_streams.decoding.tags import normalise_tag
 from support.homes import shared_file
 from support.local import decode_messages
 

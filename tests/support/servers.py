@@ -1,5 +1,6 @@
 """Real servers on loopback: Redis, and a cluster that speaks Kafka's protocol."""
 
+import ctypes
 import json
 import os
 import shutil
@@ -61,15 +62,56 @@ def redis_server(tmp_path):
 
 
 class KafkaCluster:
-    """The broker that KINFLOW_TEST_KAFKA names, or else librdkafka's test cluster."""
+    """The broker that KINFLOW_TEST_KAFKA names, or else librdkafka's test cluster, in which faults can be staged."""
+
+    BROKERS = (1, 2, 3)
 
     def __init__(self):
-        from confluent_kafka import Producer
-
         real = os.environ.get("KINFLOW_TEST_KAFKA")
-        self._host = Producer({"bootstrap.servers": real} if real else {"test.mock.num.brokers": 3, "log_level": 0})
-        broker = next(iter(self._host.list_topics(timeout=10).brokers.values()))
-        self.servers, self.api_version = real or f"{broker.host}:{broker.port}", None if real else "2.3"
+        self._mock = None if real else self._start_mock()
+        self.servers, self.api_version = real or self._call("cluster_bootstraps").decode(), None if real else "2.3"
+
+    def stop(self, *brokers):
+        """All, if none is named. Their records stay."""
+        for broker in brokers or self.BROKERS:
+            assert self._call("broker_set_down", broker) == 0
+
+    def start(self, *brokers):
+        for broker in brokers or self.BROKERS:
+            assert self._call("broker_set_up", broker) == 0
+
+    def create_topic(self, topic, partitions=1):
+        assert self._call("topic_create", topic.encode(), partitions, len(self.BROKERS)) == 0
+        return topic
+
+    def delete_topic(self, topic):
+        assert self._call("topic_delete", topic.encode()) == 0
+
+    def fail_topic(self, topic, error_code):
+        self._call("topic_set_error", topic.encode(), error_code)
+
+    def move_leader(self, topic, partition, broker):
+        assert self._call("partition_set_leader", topic.encode(), partition, broker) == 0
+
+    def delete_records(self, topic, partition, before):
+        assert self._call("partition_delete_records", topic.encode(), partition, ctypes.c_int64(before)) == 0
+
+    def _start_mock(self):
+        from confluent_kafka import cimpl
+
+        library = self._library = ctypes.CDLL(cimpl.__file__)
+        for name in ("conf_new", "new", "mock_cluster_new"):
+            getattr(library, f"rd_kafka_{name}").restype = ctypes.c_void_p
+        library.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
+        config = ctypes.c_void_p(library.rd_kafka_conf_new())
+        library.rd_kafka_conf_set(config, b"log_level", b"0", None, ctypes.c_size_t(0))
+        host = ctypes.c_void_p(library.rd_kafka_new(0, config, None, ctypes.c_size_t(0)))
+        return ctypes.c_void_p(library.rd_kafka_mock_cluster_new(host, len(self.BROKERS)))
+
+    def _call(self, name, *args):
+        if not self._mock:
+            pytest.skip("only the test cluster can stage this")
+        return getattr(self._library, f"rd_kafka_mock_{name}")(self._mock, *args)
 
     def topic(self):
         return f"test-{uuid.uuid4().hex[:8]}"

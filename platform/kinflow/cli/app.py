@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from kinflow.cli import demo, evaluate, get, ingest, paradox, run, simulate, status, tags, train
+from kinflow.cli import dead_letters, demo, evaluate, get, ingest, paradox, run, simulate, status, tags, train
 from kinflow_streams.errors import KinflowError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -15,6 +15,7 @@ for command in (
     demo.demo,
     run.run,
     ingest.ingest,
+    dead_letters.dead_letters,
     train.train,
     train.refresh,
     paradox.paradox,

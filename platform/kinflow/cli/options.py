@@ -8,9 +8,11 @@ import msgspec
 import typer
 
 from kinflow.home import Home
+from kinflow_streams.errors import KinflowError
+from kinflow_streams.mapping import FIELDS, SourceMapping
 
 if TYPE_CHECKING:
-    from kinflow.settings import Settings
+    from kinflow.settings import KafkaSettings, Settings
     from kinflow_streams.sources.kafka_options import KafkaOptions
 
 DEFAULT_HOME = Path(".kinflow")
@@ -37,20 +39,54 @@ def open_home(folder: Path) -> tuple[Home, "Settings"]:
     return home, settings
 
 
-def kafka_options(settings: "Settings", servers: str, topics: list[str], accept_gap: bool = False) -> "KafkaOptions":
+def source_mappings(settings: "Settings") -> list[SourceMapping]:
+    from kinflow_streams.decoding.event_types import check_event_type
+
+    mappings = [SourceMapping(**source.model_dump()) for source in settings.sources]
+    mappings += [SourceMapping(topic=topic, type=name) for topic, name in settings.kafka.types.items()]
+    for mapping in mappings:
+        if not (mapping.topic or mapping.files):
+            raise KinflowError("Setting `sources`: each needs a `topic` or `files` to say what it is for.")
+        if unknown := sorted(mapping.fields.keys() - FIELDS):
+            raise KinflowError(
+                f"Setting `sources.fields`: there is no field {unknown[0]!r}. "
+                f'Put one of {", ".join(FIELDS)} on the left, as in user = "actor.id".'
+            )
+        for name in (*filter(None, [mapping.type]), *mapping.types.values()):
+            check_event_type(name)
+    return mappings
+
+
+def kafka_options(settings: "Settings", servers: str, topics: list[str]) -> "KafkaOptions":
     from kinflow_streams.sources.kafka_options import KafkaOptions
 
     kafka = settings.kafka
     return KafkaOptions(
         servers,
         list(dict.fromkeys(topics)),
-        kafka.types,
+        source_mappings(settings),
         settings.gender_codes,
         kafka.group,
         kafka.api_version,
         kafka.timeout_seconds,
-        accept_gap,
+        security=_kafka_security(kafka),
     )
+
+
+def _kafka_security(kafka: "KafkaSettings") -> dict[str, str]:
+    if bool(kafka.username) != bool(kafka.password):
+        raise KinflowError("Logging in to Kafka needs both kafka.username and kafka.password.")
+    security = {"security_protocol": "SSL" if kafka.tls or kafka.ca_file else "PLAINTEXT"}
+    if kafka.ca_file:
+        security["ssl_cafile"] = str(kafka.ca_file.absolute())
+    if kafka.username and kafka.password:
+        security |= {
+            "security_protocol": f"SASL_{security['security_protocol']}",
+            "sasl_mechanism": kafka.sasl_mechanism,
+            "sasl_plain_username": kafka.username,
+            "sasl_plain_password": kafka.password.get_secret_value(),
+        }
+    return security
 
 
 def print_json(result: Any) -> None:

@@ -1,5 +1,6 @@
 """`kinflow run`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -12,6 +13,9 @@ from kinflow_streams.errors import KinflowError
 def run(
     kafka: KafkaOption = None,
     topic: Annotated[list[str] | None, typer.Option(help="A topic to read. Repeat it for more.")] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="Where to start partitions that were not read before.")
+    ] = None,
     until_idle: Annotated[
         bool, typer.Option("--until-idle", help="Do not retrain, and exit at the end of the topics.")
     ] = False,
@@ -24,14 +28,20 @@ def run(
     """Ingest from Kafka, publish to Feast, and retrain on schedule."""
     from kinflow.pipeline.plan import Plan
     from kinflow.service import stream
-    from kinflow_streams.decoding.event_types import check_event_type
+    from kinflow_streams.decoding.times import parse_past_time
+    from kinflow_streams.journal.journal import Journal
+    from kinflow_streams.sources.kafka_topics import KafkaTopics
 
     opened, settings = open_home(home)
     servers, topics = kafka or settings.kafka.servers, topic or settings.kafka.topics
-    if bool(servers) != bool(topics):
+    if bool(servers) != bool(topics) or (start and not servers):
         raise KinflowError("Reading Kafka needs both --kafka and --topic.")
-    for type_name in settings.kafka.types.values():
-        check_event_type(type_name)
-    options = kafka_options(settings, servers, topics, accept_gap) if servers else None
+    options = None
+    if servers:
+        options = kafka_options(settings, servers, topics)
+        options = replace(options, accept_gap=accept_gap, start=parse_past_time(start) if start else None)
+        # A failure now is most likely a wrong setting, and is an error. Once this has worked, it is an outage.
+        KafkaTopics(options, Journal(opened.journal).progress.positions).close()
+        options = replace(options, outlasts_outages=not until_idle)
     stream(Plan(opened, settings, options, is_endless=not until_idle))
     status(home, as_json)

@@ -10,6 +10,7 @@ from kinflow.locks import is_locked
 from kinflow_streams.clock import SECOND
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.records import Progress
+from kinflow_streams.places import count_waiting_letters
 from kinflow_training.registry import Registry
 
 
@@ -22,7 +23,7 @@ def status(home: HomeOption = DEFAULT_HOME, as_json: JsonOption = False) -> None
         "home": str(opened.folder),
         "running": is_locked(opened.run_lock),
         "events": progress.events,
-        "rejected": progress.rejected,
+        "rejected": count_waiting_letters(progress),
         "commit": progress.commit,
         "committed_at": last,
     }

@@ -1,129 +1,96 @@
-"""For each `type` that users send, the event rows that it becomes."""
+"""The `type`s that users send, and which one each record has."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import partial
+from collections.abc import Mapping
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
-from kinflow_streams.clock import SECOND, YEAR
+from kinflow_streams.arrays import Array, Mask
+from kinflow_streams.chunk import Chunk
+from kinflow_streams.decoding.columns import is_filled
 from kinflow_streams.decoding.fields import Fields
-from kinflow_streams.decoding.tags import post_tags
 from kinflow_streams.errors import KinflowError
-from kinflow_streams.events import column_keys
-from kinflow_streams.kinds import Gender, Kind
-from kinflow_streams.limits import MAX_AGE, MAX_ID_BYTES, MAX_TAGS
-
-GENDER_WORDS = dict.fromkeys(["female", "f", "woman"], Gender.FEMALE) | dict.fromkeys(["male", "m", "man"], Gender.MALE)
-# A smaller `ts` is a counter or a misread date, such as 20240501. It orders events, but must not age a minor.
-_EARLIEST_REAL_TIME = 20 * YEAR
+from kinflow_streams.kinds import Kind
 
 
-@dataclass(frozen=True)
-class Context:
-    seed: int
-    gender_codes: Mapping[str, str]
-    now: int
+class EventType(NamedTuple):
+    kind: Kind
+    live: bool
+    ids: Mapping[str, str]  # the field that fills each of the event's id columns; `?` marks an optional one
 
 
-class Rows:
-    """Event rows of one kind: one for each record, or for each record `where` says."""
-
-    def __init__(self, kind: Kind, live: bool = True, where: pl.Series | None = None, **columns: pl.Series) -> None:
-        self.kind, self.live, self.where, self.columns = kind, live, where, columns
-
-
-def _follow(fields: Fields, context: Context) -> Iterator[Rows]:
-    user, other, id = fields.id("follower"), fields.id("followee"), fields.id("id", required=False)
-    yield Rows(Kind.FOLLOW, where=user != other, user=user, other=other)
-    yield Rows(Kind.FOLLOW_ID, where=(user != other) & id.is_not_null(), user=user, other=other, id=id)
-
-
-def _unfollow(fields: Fields, context: Context) -> Iterator[Rows]:
-    user, other, id = fields.id("follower"), fields.id("followee", required=False), fields.id("id", required=False)
-    fields.reject(other.is_null() & id.is_null(), "an unfollow needs `followee` or `id`")
-    yield Rows(Kind.FOLLOW, live=False, where=user != other, user=user, other=other)
-    yield Rows(Kind.UNFOLLOW_ID, where=other.is_null(), user=user, id=id)
-
-
-def _post(fields: Fields, context: Context) -> Iterator[Rows]:
-    user, id, text = fields.id("user"), fields.id("post", required=False), fields.text("text")
-    given = fields.records.get_column("tags", default=pl.Series(dtype=pl.List(pl.String)).clear(len(user)))
-    tags = post_tags(given, text)
-    fields.reject(tags.list.len() > MAX_TAGS, f"the post is over the limit of {MAX_TAGS:,} tags")
-    longest = tags.list.eval(pl.element().str.len_bytes()).list.max()
-    fields.reject(longest > MAX_ID_BYTES, f"a tag is over the limit of {MAX_ID_BYTES:,} bytes")
-    likes, comments = fields.whole_number("likes"), fields.whole_number("comments")
-    yield Rows(Kind.POST, user=user, id=id, text=text, tags=tags, likes=likes, comments=comments)
-
-
-def _reaction(kind: Kind, fields: Fields, context: Context) -> Iterator[Rows]:
-    user, author = fields.id("user"), fields.id("author")
-    id, post = fields.id("id", required=False), fields.id("post", required=False)
-    yield Rows(kind, user=user, other=author, id=id, post=post, count=fields.whole_number("count").fill_null(1))
-
-
-def _removal(kind: Kind, id_field: str, fields: Fields, context: Context) -> Iterator[Rows]:
-    yield Rows(kind, live=False, user=fields.id("user"), id=fields.id(id_field))
-
-
-def _profile(fields: Fields, context: Context) -> Iterator[Rows]:
-    yield Rows(Kind.PROFILE, user=fields.id("user"), text=fields.text("text"))
-
-
-def _label(fields: Fields, context: Context) -> Iterator[Rows]:
-    user = fields.id("user")
-    codes = {code.lower(): word.lower() for code, word in context.gender_codes.items()}
-    word = fields.word("gender").str.to_lowercase().str.replace(r"^(-?\d+)\.0$", "$1").replace(codes)
-    is_number = word.cast(pl.Float64, strict=False).is_finite() | word.is_in(["true", "false"])
-    fields.reject(is_number, "`gender` is a bare number or flag: say what it means in the `gender_codes` setting")
-    gender = word.replace_strict(GENDER_WORDS, default=Gender.OTHER, return_dtype=pl.Int8)
-    yield Rows(Kind.GENDER, where=(word != "").fill_null(False), user=user, gender=gender)
-
-    this_year = datetime.fromtimestamp(context.now / SECOND, UTC).year
-    age = fields.whole_number("age", 1, MAX_AGE)
-    year = fields.whole_number("birth_year", this_year - MAX_AGE, this_year - 1)
-    # Both read as the youngest age that fits, so a minor is never aged early.
-    time = fields.records["time"]
-    stated_at = pl.when(time >= _EARLIEST_REAL_TIME).then(time).otherwise(context.now)
-    age_at = pl.select(
-        pl.when(age.is_null()).then(pl.datetime(year, 12, 31).dt.epoch("us")).otherwise(stated_at)
-    ).to_series()
-    where = age.is_not_null() | year.is_not_null()
-    yield Rows(Kind.AGE, where=where, user=user, age=age.fill_null(0), age_at=age_at)
-
-
-def _unlabel(fields: Fields, context: Context) -> Iterator[Rows]:
-    user = fields.id("user")
-    yield Rows(Kind.GENDER, live=False, user=user)
-    yield Rows(Kind.AGE, live=False, user=user)
-
-
-def _opt(out: bool, fields: Fields, context: Context) -> Iterator[Rows]:
-    yield Rows(Kind.OPT_OUT, live=out, user=fields.id("user"))
-
-
-def _erase(fields: Fields, context: Context) -> Iterator[Rows]:
-    yield Rows(Kind.ERASE, key=pl.Series(column_keys(fields.id("user"), context.seed)))
-
-
-EVENT_TYPES: dict[str, Callable[[Fields, Context], Iterator[Rows]]] = {
-    "follow": _follow,
-    "unfollow": _unfollow,
-    "post": _post,
-    "delete_post": partial(_removal, Kind.POST, "post"),
-    "like": partial(_reaction, Kind.LIKE),
-    "unlike": partial(_removal, Kind.LIKE, "id"),
-    "comment": partial(_reaction, Kind.COMMENT),
-    "delete_comment": partial(_removal, Kind.COMMENT, "id"),
-    "profile": _profile,
-    "label": _label,
-    "unlabel": _unlabel,
-    "opt_out": partial(_opt, True),
-    "opt_in": partial(_opt, False),
-    "erase": _erase,
+_USER = {"user": "user"}
+_REACTION = {"user": "user", "other": "author", "id": "id?", "post": "post?"}
+EVENT_TYPES = {
+    "follow": EventType(Kind.FOLLOW, True, {"user": "follower", "other": "followee", "id": "id?"}),
+    "unfollow": EventType(Kind.FOLLOW, False, {"user": "follower", "other": "followee?", "id": "id?"}),
+    "post": EventType(Kind.POST, True, _USER | {"id": "post?"}),
+    "delete_post": EventType(Kind.POST, False, _USER | {"id": "post"}),
+    "like": EventType(Kind.LIKE, True, _REACTION),
+    "unlike": EventType(Kind.LIKE, False, _USER | {"id": "id"}),
+    "comment": EventType(Kind.COMMENT, True, _REACTION),
+    "delete_comment": EventType(Kind.COMMENT, False, _USER | {"id": "id"}),
+    "profile": EventType(Kind.PROFILE, True, _USER),
+    "label": EventType(Kind.GENDER, True, _USER),
+    "unlabel": EventType(Kind.GENDER, False, _USER),
+    "opt_out": EventType(Kind.OPT_OUT, True, _USER),
+    "opt_in": EventType(Kind.OPT_OUT, False, _USER),
+    "erase": EventType(Kind.ERASE, True, _USER),
 }
+
+_CODES = {name: code for code, name in enumerate(EVENT_TYPES)}
+_NONE = len(_CODES)
+_NAMES = pl.Enum(list(EVENT_TYPES))
+_TELLING_FIELDS = {"follow": ["follower"], "label": ["gender", "age", "birth_year"], "post": ["tags", "text"]}
+_UNKNOWN_TYPE = f"`type` is none of {', '.join(EVENT_TYPES)}"
+_NO_TYPE = "there is no `type`, and no `follower`, `gender`, `age`, `tags` or `text` to tell it by"
+
+
+class RecordTypes:
+    """The type of each record. One that has none is rejected."""
+
+    def __init__(self, chunk: Chunk, fields: Fields) -> None:
+        self.is_inferred = np.zeros(fields.count, bool)
+        if fixed := chunk.fixed_type or chunk.mapping.type:
+            self._codes = np.full(fields.count, _CODES[fixed], np.uint8)
+        else:
+            self._codes = _codes_of(fields.column("type"))
+            if chunk.mapping.types or (self._codes == _NONE).any():
+                self._work_out(chunk, fields)
+        self.present = {name: EVENT_TYPES[name] for name in self.counts(fields.is_good)}
+
+    def are(self, *names: str) -> Mask:
+        found = np.zeros(len(self._codes), bool)
+        for name in self.present.keys() & names:
+            found |= self._codes == _CODES[name]
+        return found
+
+    def kinds(self) -> Array:
+        return np.array([type.kind for type in EVENT_TYPES.values()] + [0], np.int8).take(self._codes)
+
+    def counts(self, where: Mask) -> dict[str, int]:
+        counts = np.bincount(self._codes[where], minlength=_NONE).tolist()
+        return {name: count for name, count in zip(EVENT_TYPES, counts, strict=False) if count}
+
+    def _work_out(self, chunk: Chunk, fields: Fields) -> None:
+        written = fields.word("type").str.to_lowercase()
+        if own := {word.strip().lower(): name for word, name in chunk.mapping.types.items()}:
+            written = written.replace(own)
+        self._codes, self.is_inferred = _codes_of(written), ~is_filled(written)
+        fields.reject((self._codes == _NONE) & ~self.is_inferred, _UNKNOWN_TYPE)
+        by_header = [name for name, telling in _TELLING_FIELDS.items() if chunk.header.intersection(telling)]
+        if len(by_header) == 1:
+            self._codes[self.is_inferred] = _CODES[by_header[0]]
+        for name, telling in reversed(_TELLING_FIELDS.items()):
+            for field in filter(fields.has, telling):
+                self._codes[self.is_inferred & is_filled(fields.column(field))] = _CODES[name]
+        fields.reject(self._codes == _NONE, _NO_TYPE)
+
+
+def _codes_of(names: pl.Series) -> Array:
+    codes = names.cast(_NAMES, strict=False).to_physical().to_arrow().fill_null(_NONE)
+    return np.array(codes, np.uint8)
 
 
 def check_event_type(name: str) -> str:

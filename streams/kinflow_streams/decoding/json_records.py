@@ -1,25 +1,29 @@
 """Parses JSON messages into columns. A bad message costs only its own time."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress, count
 from typing import Any
 
 import msgspec
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
-from kinflow_streams.chunk import TEXT_FIELDS, Chunk
-from kinflow_streams.decoding.tags import split_tags
-from kinflow_streams.events import DEAD_LETTER_SCHEMA
-from kinflow_streams.limits import MAX_RECORD_BYTES
+from kinflow_streams.arrays import Array, Mask, kernel
+from kinflow_streams.chunk import NO_LETTERS, Chunk, Form, set_aside
+from kinflow_streams.decoding.packed import packed_columns
+from kinflow_streams.decoding.paths import picker
+from kinflow_streams.limits import MAX_DEPTH, MAX_RECORD_BYTES
+from kinflow_streams.mapping import UNMAPPED, SourceMapping
+from kinflow_streams.texts import Texts
 
 _Id = str | int | None
 _Number = str | int | float | None
 
 
 class _Record(msgspec.Struct, omit_defaults=True, gc=False):
-    type: str | None = None
+    type: _Id = None
     ts: _Number = None
     user: _Id = None
     follower: _Id = None
@@ -32,38 +36,63 @@ class _Record(msgspec.Struct, omit_defaults=True, gc=False):
     likes: _Number = None
     comments: _Number = None
     count: _Number = None
-    gender: _Number = None
+    gender: _Number | bool = None
     age: _Number = None
     birth_year: _Number = None
 
 
+_AT_ONCE = 1000  # so few that their objects stay in the processor's cache
+_LONG_NUMBER = re.compile(rb"\d{19}")
+_PARTICULARS = re.compile(r" \(byte \d+\)|\[\d+\]")  # without them, like faults share a cause
 _decode = msgspec.json.Decoder(_Record).decode
-_encoder = msgspec.json.Encoder()
-_LONG_NUMBER = re.compile(rb"\d{30}")
+_decode_any = msgspec.json.Decoder(dict).decode
+_pack_into = msgspec.msgpack.Encoder().encode_into
 
 
-def parse_json(messages: Sequence[bytes], origins: pl.DataFrame) -> Chunk:
-    """`origins` has a row for each message, with the columns that `Chunk` always has."""
-    records, causes = _decode_each(messages)
-    for oversized in np.flatnonzero(np.fromiter(map(len, messages), np.int64) > MAX_RECORD_BYTES).tolist():
-        records[oversized] = _Record()
-        causes[oversized] = f"the message is over the limit of {MAX_RECORD_BYTES:,} bytes"
-    bad = sorted(causes)
-    unparsed = origins[bad].select(
-        "source",
-        "position",
-        cause=pl.Series([causes[n] for n in bad], dtype=pl.String),
-        record=pl.Series([messages[n] for n in bad], dtype=pl.Binary),
-    )
-    is_good = np.ones(len(messages), bool)
-    is_good[bad] = False
+def parse_json(messages: Sequence[bytes] | pa.Array, origins: pl.DataFrame, mapping: SourceMapping = UNMAPPED) -> Chunk:
+    """`origins` has a row for each message, with the `ORIGIN_COLUMNS`."""
+    array = messages if isinstance(messages, pa.Array) else pa.array(messages, pa.large_binary())
+    causes, decode, packed = _past_limits(Texts.from_arrow(array)), _decoder(mapping), bytearray()
+    is_good = np.ones(len(array), bool)
+    is_good[list(causes)] = False
+    for start in range(0, len(array), _AT_ONCE):
+        some = array.slice(start, _AT_ONCE).to_numpy(zero_copy_only=False)
+        some[~is_good[start : start + _AT_ONCE]] = b"{}"
+        causes |= {start + n: cause for n, cause in _parse_into(packed, some.tolist(), decode).items()}
+    records = origins.hstack([pl.Series("row", np.arange(len(array))), *packed_columns(packed, len(array))])
+    unparsed = NO_LETTERS
+    if bad := sorted(causes):
+        is_good[bad] = False
+        unparsed = set_aside(origins[bad], [causes[n] for n in bad], array.take(bad).to_pylist(), Form.MESSAGE)
+        records = records.filter(is_good)
+    return Chunk(records, lambda rows: array.take(rows).to_pylist(), Form.MESSAGE, unparsed, mapping)
+
+
+def _decoder(mapping: SourceMapping) -> Callable[[bytes], _Record]:
+    if not mapping.fields:
+        return _decode
+    pick = picker(mapping.paths())
+    return lambda message: msgspec.convert(pick(_decode_any(message)), _Record)
+
+
+def _parse_into(packed: bytearray, messages: list[bytes], decode: Callable[[bytes], _Record]) -> dict[int, str]:
+    """Adds a record for each message, an empty one for a bad message. Returns the causes of those."""
+    records: list[_Record] = []
+    causes, remaining, end = {}, iter(messages), len(packed)
+    while len(records) < len(messages):
+        try:
+            records.extend(map(decode, remaining))  # keeps what it decoded before an error
+        except (msgspec.DecodeError, UnicodeError) as error:
+            why = "it is not UTF-8" if isinstance(error, UnicodeError) else _PARTICULARS.sub("", str(error))
+            causes[len(records)] = f"not a JSON event: {why}"
+            records.append(_Record())
     try:
-        columns = _columns(records)
-    except pl.exceptions.ComputeError:  # Polars reads no integer beyond 128 bits
+        _pack_into(records, packed, end)
+    except OverflowError:  # MessagePack has no integer beyond 64 bits
         for n in compress(count(), map(_LONG_NUMBER.search, messages)):
             records[n] = _Record(*map(_with_numbers_as_text, msgspec.structs.astuple(records[n])))
-        columns = _columns(records)
-    return Chunk(columns.hstack(origins).filter(is_good), unparsed.cast(DEAD_LETTER_SCHEMA))
+        _pack_into(records, packed, end)
+    return causes
 
 
 def _with_numbers_as_text(value: Any) -> Any:
@@ -72,25 +101,28 @@ def _with_numbers_as_text(value: Any) -> Any:
     return str(value) if isinstance(value, int) else value
 
 
-def _decode_each(messages: Sequence[bytes]) -> tuple[list[_Record], dict[int, str]]:
-    records: list[_Record] = []
-    causes = {}
-    remaining = iter(messages)
-    while len(records) < len(messages):
-        try:
-            records.extend(map(_decode, remaining))  # keeps what it decoded before an error
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            causes[len(records)] = f"not a JSON event: {error}"
-            records.append(_Record())
-    return records, causes
+def _past_limits(messages: Texts) -> dict[int, str]:
+    too_deep = np.flatnonzero(_is_deeper(messages.offsets, messages.data, MAX_DEPTH)).tolist()
+    too_long = np.flatnonzero(np.diff(messages.offsets) > MAX_RECORD_BYTES).tolist()
+    causes = dict.fromkeys(too_deep, f"the message is nested over the limit of {MAX_DEPTH} levels")
+    return causes | dict.fromkeys(too_long, f"the message is over the limit of {MAX_RECORD_BYTES:,} bytes")
 
 
-def _columns(records: list[_Record]) -> pl.DataFrame:
-    # msgspec has checked each message alone. Writing them out again is the quickest way into columns of text.
-    # Quotes within values are now escaped, so this renames the key, and only where its value is a string.
-    lines = _encoder.encode_lines(records).replace(b'"tags":"', b'"tag_text":"')
-    schema = {**dict.fromkeys([*TEXT_FIELDS, "tag_text"], pl.String()), "tags": pl.List(pl.String)}
-    columns = pl.read_ndjson(lines, schema=schema)
-    if columns["tag_text"].count():
-        columns = columns.with_columns(tags=pl.coalesce("tags", split_tags(columns["tag_text"])))
-    return columns.drop("tag_text")
+@kernel
+def _is_deeper(offsets: Array, data: Array, limit: int) -> Mask:
+    is_deeper = np.zeros(len(offsets) - 1, np.bool_)
+    for n in range(len(is_deeper)):
+        at, end, depth, in_text = offsets[n], offsets[n + 1], 0, False
+        if end - at <= 2 * limit:  # too short to close so many brackets
+            continue
+        while at < end and depth <= limit:
+            byte = data[at]
+            if byte == 0x22:  # "
+                in_text = not in_text
+            elif in_text:
+                at += byte == 0x5C  # what follows a backslash
+            else:
+                depth += (byte | 0x20 == 0x7B) - (byte | 0x20 == 0x7D)  # [ and {, then ] and }
+            at += 1
+        is_deeper[n] = depth > limit
+    return is_deeper

@@ -1,8 +1,11 @@
 """Event times, written as ISO 8601 or as an epoch number."""
 
+import numpy as np
 import polars as pl
 
-from kinflow_streams.clock import DAY, SECOND, now
+from kinflow_streams.arrays import Array
+from kinflow_streams.clock import DAY, SECOND, UNDATED, now
+from kinflow_streams.decoding.columns import is_filled
 from kinflow_streams.errors import KinflowError
 
 _ISO_8601 = (
@@ -13,23 +16,44 @@ _ISO_8601 = (
 _FAR_FUTURE = 2.0**62
 
 
-def parse_times(written: pl.Series) -> pl.Series:
-    """Microseconds since the epoch, or null where the text is not a time."""
-    number = written.cast(pl.Float64, strict=False)
-    micros = pl.when(number < 1e11).then(number * SECOND).when(number < 1e14).then(number * 1000).otherwise(number)
-    is_time = number.is_finite() & (number > -1e10)
-    times = pl.select(pl.when(is_time).then(micros.round().clip(upper_bound=_FAR_FUTURE)).cast(pl.Int64)).to_series()
-    if times.null_count() == written.null_count():
-        return times
+def parse_times(written: pl.Series) -> Array:
+    """Microseconds since the epoch, from text, numbers or times. What is not a time gives `UNDATED`."""
+    if written.null_count() == len(written):
+        return np.full(len(written), UNDATED)
+    if written.dtype == pl.Datetime:
+        return _micros(written)
+    number = written.cast(pl.Float64, strict=False).to_numpy()
+    scale = np.where(number < 1e11, SECOND, np.where(number < 1e14, 1000, 1))
+    micros = np.rint(np.clip(number, -1e10, _FAR_FUTURE) * scale)
+    times = np.where(np.isfinite(number) & (number > -1e10), micros, UNDATED).astype(np.int64)
+    if written.dtype == pl.String:
+        for parse in (_in_full, _in_any_form):  # the first is quicker, and the usual form
+            if (left := is_filled(written) & (times == UNDATED)).any():
+                times[left] = _micros(parse(written.filter(pl.Series(left))))
+    return times
+
+
+def _in_full(written: pl.Series) -> pl.Series:
+    return written.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False, cache=False)
+
+
+def _in_any_form(written: pl.Series) -> pl.Series:
     of_day = (pl.col(name).fill_null("00") for name in ("hour", "minute", "second", "fraction"))
     in_full = pl.format("{}-{}-{}T{}:{}:{}.{}{}", "year", "month", "day", *of_day, pl.col("zone").fill_null("+00"))
-    parsed = in_full.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False).dt.epoch("us")
-    return times.fill_null(written.str.extract_groups(_ISO_8601).struct.unnest().select(parsed).to_series())
+    return _in_full(written.str.extract_groups(_ISO_8601).struct.unnest().select(in_full).to_series())
+
+
+def _micros(times: pl.Series) -> Array:
+    return times.dt.epoch("us").fill_null(UNDATED).to_numpy()
+
+
+def format_time(micros: int) -> str:
+    return f"{np.datetime64(micros, 'us').astype('datetime64[s]')}Z"
 
 
 def parse_past_time(written: str) -> int:
-    parsed: int | None = parse_times(pl.Series([written.strip()]))[0]
-    if parsed is None:
+    parsed = int(parse_times(pl.Series([written.strip()]))[0])
+    if parsed == UNDATED:
         raise KinflowError(f"{written!r} is not a time. Write it like 2024-05-01T12:00:00Z, or as an epoch number.")
     if parsed > now() + DAY:
         raise KinflowError(f"{written!r} is more than a day in the future. Check the year, or the number's unit.")

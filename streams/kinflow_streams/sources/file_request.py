@@ -2,7 +2,16 @@
 
 import msgspec
 
+from kinflow_streams.mapping import SourceMapping
 from kinflow_streams.tally import Tally
+
+
+class Replay(msgspec.Struct, frozen=True):
+    """Read a journal's dead letters again."""
+
+    journal: str
+    cause: str | None = None  # only those whose cause holds this text
+    edits: str | None = None  # only those in this export, as they are written there
 
 
 class FileRequest(msgspec.Struct, frozen=True):
@@ -11,6 +20,8 @@ class FileRequest(msgspec.Struct, frozen=True):
     as_of: int | None = None
     gender_codes: dict[str, str] = {}
     again: bool = False  # read even a finished file
+    mappings: list[SourceMapping] = []
+    replay: Replay | None = None
 
 
 class FileReport(msgspec.Struct):
@@ -19,6 +30,8 @@ class FileReport(msgspec.Struct):
     skipped: bool = False
     resumed: bool = False
     error: str | None = None
+    notes: list[str] = []  # what was decided about the file
+    first_rejected: dict[str, int] = {}  # a position, by cause
 
     @property
     def gave_events(self) -> bool:

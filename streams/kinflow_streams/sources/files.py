@@ -14,12 +14,13 @@ from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.limits import MAX_RECORD_BYTES
 from kinflow_streams.sources.delimited import read_delimited
 from kinflow_streams.sources.json_lines import read_json_lines
-from kinflow_streams.sources.tables import read_parquet
+from kinflow_streams.sources.layout import EDGE_LISTS
+from kinflow_streams.sources.parquet import read_parquet
+from kinflow_streams.sources.source_file import COMPRESSIONS, SourceFile, file_format
 
-_COMPRESSIONS = {".gz", ".bz2", ".zst", ".lz4"}
-_READERS: dict[str, Callable[[Path], Iterator[Chunk]]] = {
+_READERS: dict[str, Callable[[SourceFile], Iterator[Chunk]]] = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json_lines),
-    **dict.fromkeys([".csv", ".tsv", ".txt"], read_delimited),
+    **dict.fromkeys([".csv", ".tsv", ".txt", *EDGE_LISTS], read_delimited),
     ".parquet": read_parquet,
 }
 
@@ -31,7 +32,7 @@ def find_files(paths: Iterable[Path]) -> list[Path]:
         if path.is_dir():
             # Spark and Hadoop mark their own files and unfinished parts with these prefixes.
             shown = (f for f in path.rglob("*") if not any(p[0] in "._" for p in f.relative_to(path).parts))
-            inside = sorted(file for file in shown if file.is_file() and _format(file) in _READERS)
+            inside = sorted(file for file in shown if file.is_file() and file_format(file) in _READERS)
             if not inside:
                 raise UnreadableFileError(f"{path} holds no file ending in {', '.join(_READERS)}.")
             found += inside
@@ -47,21 +48,22 @@ def file_place(path: Path) -> str:
         return "file:" + hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def read_file(path: Path, place: str, after: int = 0) -> Iterator[tuple[Chunk, int]]:
+def read_file(source: SourceFile, after: int = 0) -> Iterator[tuple[Chunk, int]]:
     """The records past position `after`, in chunks, each with the position that it ends at."""
-    if _format(path) not in _READERS:
+    path = source.path
+    if file_format(path) not in _READERS:
         raise UnreadableFileError(
-            f"its format is unknown. End its name in {', '.join(_READERS)}, then {', '.join(sorted(_COMPRESSIONS))} "
+            f"its format is unknown. End its name in {', '.join(_READERS)}, then {', '.join(COMPRESSIONS)} "
             "if it is compressed."
         )
-    is_new = pl.col("position") > after
     try:
         _check_whole(path)
-        for chunk in _READERS[_format(path)](path):
-            records, unparsed = chunk.records.filter(is_new), chunk.unparsed.filter(is_new)
+        for chunk in _READERS[file_format(path)](source):
+            parts = [chunk.records, chunk.unparsed]
+            records, unparsed = (part.filter(pl.col("position") > after) for part in parts) if after else parts
             if len(records) or len(unparsed):
                 end = max(part["position"][-1] for part in (records, unparsed) if len(part))
-                yield replace(chunk, records=records.with_columns(place=pl.lit(place)), unparsed=unparsed), end
+                yield replace(chunk, records=records, unparsed=unparsed), end
     except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
         if "straddl" in str(error):
             raise UnreadableFileError(f"a row is over the limit of {MAX_RECORD_BYTES:,} bytes. Shorten it.") from error
@@ -70,7 +72,7 @@ def read_file(path: Path, place: str, after: int = 0) -> Iterator[tuple[Chunk, i
 
 def _check_whole(path: Path) -> None:
     """Refuse a file before any of it counts: mended, it is another file, and its rows with no id would count twice."""
-    reader = _READERS[_format(path)]
+    reader = _READERS[file_format(path)]
     if reader is read_parquet:
         return
     # In JSON lines a bad byte spoils one line, which becomes a dead letter.
@@ -84,7 +86,3 @@ def _check_whole(path: Path) -> None:
         except UnicodeDecodeError as error:
             line = lines + error.object.count(b"\n", 0, error.start)
             raise UnreadableFileError(f"line {line} is not UTF-8 text. Save the file as CSV in UTF-8.") from error
-
-
-def _format(path: Path) -> str:
-    return (path.with_suffix("") if path.suffix in _COMPRESSIONS else path).suffix.lower()

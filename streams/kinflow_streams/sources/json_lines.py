@@ -4,23 +4,21 @@ import codecs
 import io
 from collections.abc import Iterator
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 
 from kinflow_streams.chunk import Chunk
 from kinflow_streams.decoding.json_records import parse_json
 from kinflow_streams.errors import UnreadableFileError
-from kinflow_streams.sources.tables import file_origins
+from kinflow_streams.sources.source_file import SourceFile
 
 _BYTES_AT_ONCE = 16 * 2**20
 
 
-def read_json_lines(path: Path) -> Iterator[Chunk]:
+def read_json_lines(source: SourceFile) -> Iterator[Chunk]:
     """Positions are line numbers."""
-    with io.BufferedReader(pa.input_stream(path), 2**20) as stream:
+    with io.BufferedReader(pa.input_stream(source.path), 2**20) as stream:
         done = 0
         while lines := stream.readlines(_BYTES_AT_ONCE):
             if not done:
@@ -28,10 +26,10 @@ def read_json_lines(path: Path) -> Iterator[Chunk]:
                 _check_first_line(lines[0])
             lines = list(map(bytes.strip, lines))
             is_filled = np.fromiter(map(bool, lines), bool)
-            origins = pl.DataFrame({"position": done + 1 + np.flatnonzero(is_filled)})
+            origins = source.origins(done + 1 + np.flatnonzero(is_filled))
             done += len(lines)
             if len(origins):
-                yield parse_json(list(compress(lines, lines)), origins.with_columns(**file_origins(path)))
+                yield parse_json(list(compress(lines, lines)), origins, source.mapping)
 
 
 def _check_first_line(line: bytes) -> None:

@@ -4,18 +4,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kinflow_streams.errors import KafkaUnavailableError
+from kinflow_streams.mapping import SourceMapping
 
 
 @dataclass(frozen=True)
 class KafkaOptions:
     servers: str
     topics: list[str]
-    types: dict[str, str] = field(default_factory=dict)  # a fixed event type, by topic
+    mappings: list[SourceMapping] = field(default_factory=list)
     gender_codes: dict[str, str] = field(default_factory=dict)
     group: str = "kinflow"
     api_version: str | None = None
     timeout_seconds: float = 15
     accept_gap: bool = False
+    start: int | None = None  # the time at which to start partitions that have no offset
+    outlasts_outages: bool = False
+    security: dict[str, str] = field(default_factory=dict, repr=False)  # kafka-python's arguments for TLS and SASL
 
     def connection(self) -> dict[str, Any]:
         """The arguments that kafka-python's consumer and producer share."""
@@ -24,6 +28,7 @@ class KafkaOptions:
             "client_id": "kinflow",
             "api_version": tuple(map(int, self.api_version.split("."))) if self.api_version else None,
             "bootstrap_timeout_ms": int(self.timeout_seconds * 1000),
+            **self.security,
         }
 
     def unavailable(self, error: Exception) -> KafkaUnavailableError:

@@ -1,0 +1,100 @@
+"""Makes event rows of records. All types go in one pass, so a small mixed batch costs little."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from kinflow_streams.arrays import Array, Mask
+from kinflow_streams.decoding.columns import byte_lengths, flattened, is_filled, masked, nulls, only
+from kinflow_streams.decoding.event_types import RecordTypes
+from kinflow_streams.decoding.fields import Fields
+from kinflow_streams.decoding.labels import ages, genders
+from kinflow_streams.decoding.post_tags import post_tags
+from kinflow_streams.decoding.stand_ins import stand_in_keys
+from kinflow_streams.events import SCHEMA
+from kinflow_streams.kinds import Kind
+from kinflow_streams.limits import MAX_ID_BYTES, MAX_TAGS
+
+_NO_ROW = -1
+# The kind of row that leaves a column empty, though its record has a value for it.
+_NOT_HELD = {"user": Kind.ERASE, "id": Kind.FOLLOW, "gender": Kind.AGE, "age": Kind.GENDER, "age_at": Kind.GENDER}
+
+
+class EventRows:
+    """A record gives up to two rows: a follow and its id, or a gender and an age."""
+
+    def __init__(
+        self, fields: Fields, types: RecordTypes, times: Array, gender_codes: Mapping[str, str], now: int
+    ) -> None:
+        self._fields, self._types = fields, types
+        self._columns = {name: self._ids(name) for name in ("user", "other", "id", "post")}
+        self._columns["ts"] = pl.Series(times)
+        self._columns["live"] = pl.Series(types.are(*(name for name, type in types.present.items() if type.live)))
+        self._first, self._second = types.kinds(), np.full(fields.count, _NO_ROW, np.int8)
+        self._add_follows()
+        self._add_posts()
+        self._add_reactions()
+        self._add_labels(times, gender_codes, now)
+
+    def of_good_records(self, is_dated: Mask, seed: int) -> pl.DataFrame:
+        columns, is_good = self._columns, self._fields.is_good
+        columns["key"] = stand_in_keys(columns, self._fields, self._types, is_dated, seed)
+        kinds = self._first
+        if not (is_good.all() and (self._first != _NO_ROW).all() and (self._second == _NO_ROW).all()):
+            both = np.stack([self._first, self._second], axis=1)
+            kept = np.flatnonzero((both != _NO_ROW) & is_good[:, None])
+            filled = {name: column for name, column in columns.items() if column.null_count() < len(column)}
+            kinds, columns = both.ravel()[kept], pl.DataFrame(filled)[kept // 2].to_dict()
+        columns["kind"] = pl.Series(kinds)
+        for name in _NOT_HELD.keys() & columns.keys():
+            columns[name] = only(columns[name], kinds != _NOT_HELD[name].value)
+        return pl.DataFrame({n: columns[n] if n in columns else nulls(t, len(kinds)) for n, t in SCHEMA.items()})
+
+    def _ids(self, column: str) -> pl.Series:
+        fields, types = self._fields, self._types
+        sources = {name: type.ids[column] for name, type in types.present.items() if column in type.ids}
+        ids = nulls(pl.String, fields.count)
+        for field in sorted({source.rstrip("?") for source in sources.values()}):
+            required = types.are(*(name for name, source in sources.items() if source == field))
+            optional = types.are(*(name for name, source in sources.items() if source == f"{field}?"))
+            is_given = fields.check_id(field, required | optional, required)
+            ids = fields.column(field) if is_given.all() else fields.column(field).zip_with(pl.Series(is_given), ids)
+        return ids
+
+    def _add_follows(self) -> None:
+        user, other, id = (self._columns[name] for name in ("user", "other", "id"))
+        by_id, has_id = self._types.are("unfollow") & ~is_filled(other), is_filled(id)
+        self._fields.reject(by_id & ~has_id, "an unfollow needs `followee` or `id`")
+        is_self = self._types.are("follow", "unfollow") & user.eq_missing(other).to_numpy()
+        self._first[by_id], self._first[is_self] = Kind.UNFOLLOW_ID, _NO_ROW
+        self._second[self._types.are("follow") & has_id & ~is_self] = Kind.FOLLOW_ID
+
+    def _add_posts(self) -> None:
+        fields, columns, is_post = self._fields, self._columns, self._types.are("post")
+        columns["text"] = fields.text("text", self._types.are("post", "profile"))
+        if not is_post.any():
+            return
+        given = fields.column("tags") if fields.has("tags") else nulls(SCHEMA["tags"], fields.count)
+        columns["tags"] = post_tags(given, columns["text"], is_post)
+        tags, rows = flattened(columns["tags"])
+        too_many = np.bincount(rows, minlength=fields.count) > MAX_TAGS
+        too_long = np.bincount(rows[byte_lengths(tags) > MAX_ID_BYTES], minlength=fields.count) > 0
+        fields.reject(too_many, f"the post is over the limit of {MAX_TAGS:,} tags")
+        fields.reject(too_long, f"a tag is over the limit of {MAX_ID_BYTES:,} bytes")
+        for name in filter(fields.has, ("likes", "comments")):
+            columns[name] = masked(*fields.whole_number(name, is_post))
+
+    def _add_reactions(self) -> None:
+        if (is_reaction := self._types.are("like", "comment")).any():
+            count, is_given = self._fields.whole_number("count", is_reaction)
+            self._columns["count"] = masked(count + ~is_given, is_reaction)
+
+    def _add_labels(self, times: Array, gender_codes: Mapping[str, str], now: int) -> None:
+        self._second[self._types.are("unlabel")] = Kind.AGE
+        if (is_label := self._types.are("label")).any():
+            gender, has_gender = genders(self._fields, is_label, gender_codes)
+            age, age_at, has_age = ages(self._fields, is_label, times, now)
+            self._first[is_label & ~has_gender], self._second[has_age] = _NO_ROW, Kind.AGE
+            self._columns["gender"] = masked(gender, has_gender)
+            self._columns["age"], self._columns["age_at"] = masked(age, has_age), masked(age_at, has_age)

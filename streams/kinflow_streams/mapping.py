@@ -1,0 +1,49 @@
+"""Users' own names for fields and event types, source by source."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePath
+
+import msgspec
+
+ID_FIELDS = ("user", "follower", "followee", "author", "id", "post")
+NUMBER_FIELDS = ("ts", "likes", "comments", "count", "age", "birth_year")
+FIELDS = ("type", *ID_FIELDS, *NUMBER_FIELDS, "gender", "text", "tags")
+
+
+class SourceMapping(msgspec.Struct, frozen=True):
+    topic: str | None = None  # a name or a glob
+    files: str | None = None  # a glob, matched against the end of the path
+    type: str | None = None  # of every record
+    fields: dict[str, str] = {}  # where each of our fields is in their records, such as `actor.id`
+    types: dict[str, str] = {}  # what each of their `type` words means
+    columns: list[str] = []  # the header that a file lacks
+
+    def paths(self) -> dict[str, str]:
+        """Where to find each field. A name that was mapped to another field no longer stands for its own."""
+        taken = {plain_name(path) for path in self.fields.values()}
+        return {field: field for field in FIELDS if field not in taken} | self.fields
+
+
+UNMAPPED = SourceMapping()
+
+
+def plain_name(name: str) -> str:
+    """In a table's header, case and spaces do not matter."""
+    return "_".join(name.lower().split())
+
+
+def topic_mapping(mappings: Sequence[SourceMapping], topic: str) -> SourceMapping:
+    return _merged([mapping for mapping in mappings if mapping.topic and fnmatchcase(topic, mapping.topic)])
+
+
+def file_mapping(mappings: Sequence[SourceMapping], path: PurePath) -> SourceMapping:
+    return _merged([mapping for mapping in mappings if mapping.files and path.match(mapping.files)])
+
+
+def _merged(matches: list[SourceMapping]) -> SourceMapping:
+    """Each setting comes from the first match that has it."""
+    names = ("type", "fields", "types", "columns")
+    return SourceMapping(
+        **{name: value for match in matches[::-1] for name in names if (value := getattr(match, name))}
+    )

@@ -1,0 +1,23 @@
+"""The names under which commits record how far sources have been read. They are part of the stored format."""
+
+from kinflow_streams.journal.records import Progress
+
+TAKEN_LETTERS = "dead-letters"  # how many letters replays have taken from the front of the queue
+
+
+def count_waiting_letters(progress: Progress) -> int:
+    return progress.rejected - progress.positions.get(TAKEN_LETTERS, 0)
+
+
+def offset_place(topic: str, partition: int) -> str:
+    return f"kafka:{topic}/{partition}"
+
+
+def topic_id_place(topic: str, partition: int) -> str:
+    """Of the topic that the partition's offset belongs to."""
+    return f"kafka-id:{topic}/{partition}"
+
+
+def start_place(topic: str) -> str:
+    """Of the time from which a topic was first read, if that was not its beginning."""
+    return f"kafka-from:{topic}"
