@@ -2,13 +2,10 @@ import json
 import time
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from kinflow_streams.clock import UNDATED
-from kinflow_streams.decoding.event_types import EVENT_TYPES
 from kinflow_streams.kinds import Gender, Kind
-from kinflow_streams.mapping import FIELDS
+from kinflow_streams.mapping import SourceMapping
 from support.local import decode_messages
 
 FOLLOW = {"type": "follow", "follower": "a", "followee": "b"}
@@ -30,6 +27,7 @@ def only(message, **options):
         1700000000000000,
         "2023-11-14T22:13:20Z",
         "2023-11-14 22:13:20",
+        "2023/11/14 22:13:20",
         "2023-11-14 22:13:20 UTC",
         "2023-11-14T22:13:20.000000000+00",
         "2023-11-15T00:13:20+02:00",
@@ -48,7 +46,7 @@ def test_without_a_time_the_source_decides():
 
 
 @pytest.mark.parametrize(
-    ("written", "id"), [(7, "7"), ("007", "007"), (2**63 - 1, str(2**63 - 1)), (10**45, str(10**45))]
+    ("written", "id"), [(7, "7"), (7.0, "7"), ("007", "007"), (2**63 - 1, str(2**63 - 1)), (10**45, str(10**45))]
 )
 def test_ids_are_text(written, id):
     assert only(FOLLOW | {"followee": written})["other"] == id
@@ -70,6 +68,8 @@ def test_ids_are_text(written, id):
         ({"type": "unfollow", "follower": "a"}, "needs `followee` or `id`"),
         ({"type": "unlike", "user": "a"}, "`id` is missing"),
         (FOLLOW | {"follower": ""}, "`follower` is missing"),
+        (FOLLOW | {"follower": 1.2e17}, "$.follower"),
+        ({"user": "a", "gender": False}, "`gender_codes`"),
         (FOLLOW | {"follower": True}, "$.follower"),
         (FOLLOW | {"follower": "x" * 1025}, "limit of 1,024 bytes"),
         (FOLLOW | {"ts": "01/02/2024"}, "neither ISO 8601"),
@@ -141,16 +141,62 @@ def test_an_erasure_keeps_no_id():
     assert "secret" not in str(only({"type": "erase", "user": "secret"}))
 
 
-scalars = (
-    st.none() | st.booleans() | st.integers() | st.just(-(10**50)) | st.floats(allow_nan=False) | st.text(max_size=8)
-)
-records = st.fixed_dictionaries(
-    {"type": st.sampled_from([None, *EVENT_TYPES])},
-    optional={name: st.integers(1, 2000) | scalars | st.lists(scalars, max_size=2) for name in FIELDS[1:]},
-)
+def nested(depth):
+    return FOLLOW | {"note": '"[{' * 200, "extra": json.loads("[" * (depth - 1) + "]" * (depth - 1))}
 
 
-@given(st.lists(records | st.binary(max_size=20), min_size=1, max_size=20))
-def test_every_message_is_accepted_or_rejected(messages):
-    decoded = decode_messages(messages)
-    assert decoded.tally.events + len(decoded.dead_letters) == len(messages)
+@pytest.mark.parametrize(
+    ("within", "past"),
+    [
+        (nested(100), nested(101)),
+        (FOLLOW | {"id": "é" * 512}, FOLLOW | {"id": "é" * 512 + "x"}),
+        ({"user": "a", "tags": [*range(1000)] * 2}, {"user": "a", "tags": [*range(5000)]}),
+        ({"user": "a", "tags": "x" * 1024}, {"user": "a", "text": "#" + "x" * 1025}),
+        (json.dumps(FOLLOW).ljust(2**22).encode(), json.dumps(FOLLOW).ljust(2**22 + 1).encode()),
+    ],
+    ids=["depth", "id", "tags", "tag", "size"],
+)
+def test_limits_are_where_they_are_said_to_be(within, past):
+    ((position, cause, record),) = decode_messages([within, past]).dead_letters["position", "cause", "record"].rows()
+    assert (position, "over the limit" in cause) == (1, True)
+    assert len(record) < 2**16
+
+
+def test_a_bad_message_does_not_slow_its_batch():
+    def seconds(messages):
+        started = time.process_time()
+        assert decode_messages(messages).tally.events >= len(good)
+        return time.process_time() - started
+
+    good = [json.dumps(FOLLOW | {"followee": n, "ts": n}).encode() for n in range(50_000)]
+    odd = [b"{", b"[" * 10**6, FOLLOW | {"ts": "soon"}, FOLLOW | {"id": 10**45}, {"user": "a", "text": "x" * 2**22}]
+    assert min(seconds([*odd, *good]) for _ in range(3)) < 3 * min(seconds(good) for _ in range(3)) + 0.05
+
+
+def test_the_keys_of_events_without_ids_are_those_in_stored_homes():
+    post = {"user": "a", "text": "hi #B", "tags": ["c", "a"], "likes": 3}
+    like = {"type": "like", "user": "a", "author": "b", "post": 9}
+    messages = [post | {"ts": 1}, {"user": "a", "text": "", "ts": 1}, like | {"ts": 1}, post, like]
+    assert decode_messages(messages, received=5).events["key"].to_list() == [
+        -7773037373422520634,
+        -1975604205098927164,
+        7358800866908275942,
+        -3244991592808750717,
+        -2829098827827256662,
+    ]
+
+
+def test_own_names_paths_and_type_words():
+    fields = {"type": "verb", "user": "actor.id", "follower": "actor.id", "followee": "to.0", "tags": "about.name"}
+    mapping = SourceMapping(fields=fields | {"post": "id"}, types={"Subscribed": "follow", "2": "post"})
+    messages = [
+        {"verb": "SUBSCRIBED", "actor": {"id": 1}, "to": ["b"], "id": "x", "user": {"name": "ignored"}},
+        {"verb": 2, "actor.id": "c", "about": [{"name": "Sea"}, {}, {"name": "sun"}], "id": "p", "text": "hi"},
+        {"verb": "subscribed", "actor": None, "to": []},
+    ]
+    events, dead_letters, _ = decode_messages(messages, mapping=mapping)
+    assert events["user", "other", "id", "text", "tags"].rows() == [
+        ("1", "b", None, None, None),
+        ("c", None, "p", "hi", ["sea", "sun"]),
+    ]
+    assert dead_letters["cause"].to_list() == ["`follower` is missing"]

@@ -10,6 +10,7 @@ import pytest
 
 from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.journal.records import FINISHED
+from kinflow_streams.mapping import SourceMapping
 from kinflow_streams.sources.backfill import Backfill
 from kinflow_streams.sources.file_request import FileRequest
 from kinflow_streams.sources.files import file_place, find_files
@@ -34,6 +35,12 @@ def read(name, content=None, positions=None, **options):
         ("indexed.csv", ",follower,followee\n0,007,é\n1,7,b\n"),
         ("joined.csv", "follower,followee\n007,é\nfollower,followee\n7.0,b\n"),
         ("stray.tsv", 'follower\tfollowee\tnote\n007\té\t"so he said\n7\tb\t\n'),
+        ("spaced.txt", "follower   followee\n007 é\n7 \t b\n"),
+        ("commented.txt", "# user, and whom they follow\n# follower\tfollowee\n007\té\n# more\n7\tb\n"),
+        ("snap.txt", "# Directed graph, 2 edges\n# FromNodeId\tToNodeId\n007\té\n# page\t2\n7\tb\n"),
+        ("graph.edges", "\ufeff% made by hand\r\n  007   é\r\n\r\n# one more\r\n7\tb \r\n"),
+        ("graph.el.gz", gzip.compress("007,é\n7,b".encode())),
+        ("user-title.csv", "Exported by,user\nfollower,followee\n007,é\n7,b\n"),
         ("tabs.tsv", "followee\tfollower\né\t007\nb\t7\n"),
         ("packed.csv.gz", gzip.compress("follower,followee\n007,é\n7,b\n".encode())),
         ("lines.jsonl", '\ufeff{"follower": "007", "followee": "é"}\r\n\r\n{"follower": 7, "followee": "b"}'),
@@ -59,7 +66,10 @@ def test_parquet_columns_of_any_usual_type():
     ("name", "content", "cause"),
     [
         ("headless.csv", "1,2\n3,4\n", "no header"),
-        ("empty.csv", "", "no header"),
+        ("genders.txt", "# users\n1 0\n2 1\n", "--columns"),
+        ("weighted.edges", "1 2 0.5\n3 4 1\n", "--columns"),
+        ("headed.edges", "Source Target\n1 2\n", "`sources`"),
+        ("empty.csv", "", "is empty"),
         ("twice.csv", "user,age,Age\na,1,2\n", "two columns named `age`"),
         ("latin.csv", "user,text\na,fine\nb,café\n".encode("latin-1"), "line 3 is not UTF-8"),
         ("wide.csv", "user,text\na,b\n".encode("utf-16"), "not UTF-8"),
@@ -125,3 +135,41 @@ def test_folders_give_their_data_files_in_order(tmp_path):
     assert find_files([Path()]) == [tmp_path / "a/part.parquet", tmp_path / "b.csv"]
     with pytest.raises(UnreadableFileError, match="not a file"):
         find_files([Path("missing.csv")])
+
+
+def test_a_headerless_file_is_read_once_something_says_what_it_holds():
+    events, dead_letters, report = read("a.txt", "# ids\n1 2\n3\n4 5\n", type="follow")
+    assert (events["user", "other"].rows(), dead_letters[0]["position"]) == ([("1", "2"), ("4", "5")], 3)
+    assert report.notes == ["no header: read as `follower,followee`, since its type is follow"]
+    assert "no header" in read("b.csv", "fan,idol\n1,2\n", type="follow")[2].error
+    labels = [SourceMapping(files="*.csv", columns=["user", "city", "gender"])]
+    assert read("c.csv", "a,New York,f\nb,,m\n", mappings=labels)[0]["user", "gender"].rows() == [("a", 1), ("b", 2)]
+    assert read("d.csv", "gender,user\nf,a\n", mappings=labels)[0]["user", "gender"].rows() == [("a", 1)]
+
+
+def test_each_file_takes_the_mapping_that_matches_its_name():
+    mappings = [
+        SourceMapping(files="gone-*", type="unfollow"),
+        SourceMapping(files="*.csv", type="follow", fields={"follower": "Fan ID", "followee": "id", "ts": "when"}),
+    ]
+    events, _, report = read("gone-1.csv", "fan id,id,wen\na,b,1\n", mappings=mappings)
+    assert events["user", "other", "live"].rows() == [("a", "b", False)]
+    assert report.notes == ["no column `when` for `ts`", "ignored columns: wen"]
+    assert read("new.csv", "fan id,id\na,b\n", mappings=mappings)[0]["user", "id", "live"].rows() == [("a", None, True)]
+
+
+def test_paths_into_parquet_and_whole_rows_in_its_dead_letters(monkeypatch):
+    monkeypatch.setattr("kinflow_streams.sources.parquet._ROWS_AT_ONCE", 2)
+    rows = [{"by": {"id": n if n != 4 else None}, "about": [{"name": f"t{n}"}], "note": b"x"} for n in range(6)]
+    pq.write_table(pa.Table.from_pylist(rows), "posts.parquet", row_group_size=3)
+    mappings = [SourceMapping(files="*", fields={"user": "by.id", "tags": "about.name"})]
+    events, (letter,), _ = read("posts.parquet", mappings=mappings)
+    assert events["user", "tags"].rows() == [(str(n), [f"t{n}"]) for n in (0, 1, 2, 3, 5)]
+    assert (letter["position"], letter["record"]) == (5, b'{"by":{"id":null},"about":[{"name":"t4"}],"note":"x"}')
+
+
+def test_a_row_of_totals_and_day_numbers_do_not_pass_in_silence():
+    events, (letter,), report = read("posts.csv", "user,tags,likes,ts\nTotal,a,1,45413\nb,,2,45414\nTotal,,3,\n,,,\n")
+    assert (events["likes"].to_list(), letter["position"]) == ([1, 2], 4)
+    assert "totals" in letter["cause"]
+    assert "before 1990" in report.notes[0]

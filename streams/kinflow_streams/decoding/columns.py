@@ -37,15 +37,14 @@ def lists(items: pl.Series, lengths: Ints, where: Mask) -> pl.Series:
 def flattened(column: pl.Series) -> tuple[pl.Series, Ints]:
     """The items of all the lists, and the row of each."""
     array = _arrow(column)
-    lengths = array.value_lengths().fill_null(0).to_numpy()
+    lengths = np.diff(array.offsets.to_numpy()) * is_filled(column)
     return pl.Series(array.flatten()), np.repeat(np.arange(len(array)), lengths)
 
 
 def is_filled(column: pl.Series) -> Mask:
     if column.null_count() in (0, len(column)):
         return np.full(len(column), not column.null_count())
-    filled: Mask = _arrow(column).is_valid().to_numpy(zero_copy_only=False)
-    return filled
+    return _is_valid(_arrow(column))
 
 
 def byte_lengths(column: pl.Series) -> Ints:
@@ -54,7 +53,12 @@ def byte_lengths(column: pl.Series) -> Ints:
         return np.zeros(len(column), np.int32)
     array = _arrow(column)
     lengths = np.frombuffer(array.buffers()[1], np.int32)[4 * array.offset :: 4][: len(array)]
-    return lengths * is_filled(column)
+    return lengths * _is_valid(array) if array.null_count else lengths
+
+
+def _is_valid(array: pa.Array) -> Mask:
+    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(np.bool_)
 
 
 def _arrow(column: pl.Series) -> pa.Array:

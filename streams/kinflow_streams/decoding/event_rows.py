@@ -41,11 +41,14 @@ class EventRows:
         columns, is_good = self._columns, self._fields.is_good
         columns["key"] = stand_in_keys(columns, self._fields, self._types, is_dated, seed)
         kinds = self._first
-        if not (is_good.all() and (self._first != _NO_ROW).all() and (self._second == _NO_ROW).all()):
+        if (self._second != _NO_ROW).any():
             both = np.stack([self._first, self._second], axis=1)
             kept = np.flatnonzero((both != _NO_ROW) & is_good[:, None])
             filled = {name: column for name, column in columns.items() if column.null_count() < len(column)}
             kinds, columns = both.ravel()[kept], pl.DataFrame(filled)[kept // 2].to_dict()
+        elif not (is_kept := is_good & (kinds != _NO_ROW)).all():
+            mask = pl.Series(is_kept)
+            kinds, columns = kinds[is_kept], {name: column.filter(mask) for name, column in columns.items()}
         columns["kind"] = pl.Series(kinds)
         for name in _NOT_HELD.keys() & columns.keys():
             columns[name] = only(columns[name], kinds != _NOT_HELD[name].value)

@@ -89,8 +89,8 @@ class RecordTypes:
 
 
 def _codes_of(names: pl.Series) -> Array:
-    codes = names.cast(_NAMES, strict=False).to_physical().to_arrow().fill_null(_NONE)
-    return np.array(codes, np.uint8)
+    codes = names.cast(_NAMES, strict=False).to_physical()
+    return (codes.fill_null(_NONE) if codes.has_nulls() else codes).to_numpy().astype(np.uint8)
 
 
 def check_event_type(name: str) -> str:

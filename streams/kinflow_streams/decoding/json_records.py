@@ -41,6 +41,8 @@ class _Record(msgspec.Struct, omit_defaults=True, gc=False):
     birth_year: _Number = None
 
 
+_Decode = Callable[[bytes], _Record]
+
 _AT_ONCE = 1000  # so few that their objects stay in the processor's cache
 _LONG_NUMBER = re.compile(rb"\d{19}")
 _PARTICULARS = re.compile(r" \(byte \d+\)|\[\d+\]")  # without them, like faults share a cause
@@ -53,12 +55,13 @@ def parse_json(messages: Sequence[bytes] | pa.Array, origins: pl.DataFrame, mapp
     """`origins` has a row for each message, with the `ORIGIN_COLUMNS`."""
     array = messages if isinstance(messages, pa.Array) else pa.array(messages, pa.large_binary())
     causes, decode, packed = _past_limits(Texts.from_arrow(array)), _decoder(mapping), bytearray()
+    quick = decode if mapping.fields else _decode
     is_good = np.ones(len(array), bool)
     is_good[list(causes)] = False
     for start in range(0, len(array), _AT_ONCE):
         some = array.slice(start, _AT_ONCE).to_numpy(zero_copy_only=False)
         some[~is_good[start : start + _AT_ONCE]] = b"{}"
-        causes |= {start + n: cause for n, cause in _parse_into(packed, some.tolist(), decode).items()}
+        causes |= {start + n: cause for n, cause in _parse_into(packed, some.tolist(), quick, decode).items()}
     records = origins.hstack([pl.Series("row", np.arange(len(array))), *packed_columns(packed, len(array))])
     unparsed = NO_LETTERS
     if bad := sorted(causes):
@@ -68,20 +71,34 @@ def parse_json(messages: Sequence[bytes] | pa.Array, origins: pl.DataFrame, mapp
     return Chunk(records, lambda rows: array.take(rows).to_pylist(), Form.MESSAGE, unparsed, mapping)
 
 
-def _decoder(mapping: SourceMapping) -> Callable[[bytes], _Record]:
-    if not mapping.fields:
-        return _decode
+def _decoder(mapping: SourceMapping) -> _Decode:
+    """Slower than `_decode`, and more forgiving."""
     pick = picker(mapping.paths())
-    return lambda message: msgspec.convert(pick(_decode_any(message)), _Record)
+
+    def decode(message: bytes) -> _Record:
+        picked = pick(_decode_any(message))
+        try:
+            return msgspec.convert(picked, _Record)
+        except msgspec.ValidationError:  # pandas writes the id 7 as 7.0 when some are missing
+            return msgspec.convert({name: _as_whole(value) for name, value in picked.items()}, _Record)
+
+    return decode
 
 
-def _parse_into(packed: bytearray, messages: list[bytes], decode: Callable[[bytes], _Record]) -> dict[int, str]:
+def _as_whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+
+
+def _parse_into(packed: bytearray, messages: list[bytes], quick: _Decode, decode: _Decode) -> dict[int, str]:
     """Adds a record for each message, an empty one for a bad message. Returns the causes of those."""
     records: list[_Record] = []
     causes, remaining, end = {}, iter(messages), len(packed)
     while len(records) < len(messages):
         try:
-            records.extend(map(decode, remaining))  # keeps what it decoded before an error
+            try:
+                records.extend(map(quick, remaining))  # keeps what it decoded before an error
+            except msgspec.ValidationError:
+                records.append(decode(messages[len(records)]))
         except (msgspec.DecodeError, UnicodeError) as error:
             why = "it is not UTF-8" if isinstance(error, UnicodeError) else _PARTICULARS.sub("", str(error))
             causes[len(records)] = f"not a JSON event: {why}"

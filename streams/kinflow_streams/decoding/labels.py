@@ -7,15 +7,14 @@ import numpy as np
 import polars as pl
 
 from kinflow_streams.arrays import Array, Mask
-from kinflow_streams.clock import DAY, SECOND, YEAR
+from kinflow_streams.clock import DAY, SECOND
 from kinflow_streams.decoding.columns import byte_lengths
 from kinflow_streams.decoding.fields import Fields
+from kinflow_streams.decoding.times import EARLIEST_REAL_TIME
 from kinflow_streams.kinds import Gender
 from kinflow_streams.limits import MAX_AGE
 
 GENDER_WORDS = dict.fromkeys(["female", "f", "woman"], Gender.FEMALE) | dict.fromkeys(["male", "m", "man"], Gender.MALE)
-# A smaller `ts` is a counter or a misread date, such as 20240501. It orders events, but must not age a minor.
-_EARLIEST_REAL_TIME = 20 * YEAR
 
 
 def genders(fields: Fields, where: Mask, gender_codes: Mapping[str, str]) -> tuple[Array, Mask]:
@@ -37,6 +36,6 @@ def ages(fields: Fields, where: Mask, times: Array, now: int) -> tuple[Array, Ar
     age, has_age = fields.whole_number("age", where, 1, MAX_AGE)
     year, has_year = fields.whole_number("birth_year", where, this_year - MAX_AGE, this_year - 1)
     # Both read as the youngest age that fits, so a minor is never aged early.
-    stated_at = np.where(times >= _EARLIEST_REAL_TIME, times, now)
+    stated_at = np.where(times >= EARLIEST_REAL_TIME, times, now)  # nor by a counter in `ts`
     end_of_year = (year - 1969).astype("datetime64[Y]").astype("datetime64[us]").astype(np.int64) - DAY
     return age.astype(np.int8), np.where(has_age, stated_at, end_of_year), has_age | has_year

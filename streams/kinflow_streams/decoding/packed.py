@@ -117,13 +117,14 @@ def _walk(
 def _views(data: Array, sorts: Array, values: Array) -> Array:
     """Arrow's 16 bytes for each text: its length, then all of a short one, or the start and the place of a long one."""
     views = np.zeros((len(sorts), 4), np.int32)
-    as_bytes = views.view(np.uint8)
+    as_bytes = views.reshape(-1).view(np.uint8)
     for row in range(len(sorts)):
         if sorts[row] == _TEXT:
             start, length = values[row] >> 32, values[row] & 0xFFFFFFFF
             views[row, 0] = length
-            for n in range(length if length <= 12 else 4):
-                as_bytes[row, 4 + n] = data[start + n]
+            source, target = data[start : start + (length if length <= 12 else 4)], as_bytes[16 * row + 4 :]
+            for n in range(len(source)):
+                target[n] = source[n]
             if length > 12:
                 views[row, 3] = start
     return views

@@ -4,16 +4,18 @@ import numpy as np
 import polars as pl
 
 from kinflow_streams.arrays import Array
-from kinflow_streams.clock import DAY, SECOND, UNDATED, now
+from kinflow_streams.clock import DAY, SECOND, UNDATED, YEAR, now
 from kinflow_streams.decoding.columns import is_filled
 from kinflow_streams.errors import KinflowError
 
 _ISO_8601 = (
-    r"^(?<year>\d{4})-?(?<month>\d\d)-?(?<day>\d\d)"
+    r"^(?<year>\d{4})[-/]?(?<month>\d\d)[-/]?(?<day>\d\d)"
     r"(?:[Tt ](?<hour>\d\d):?(?<minute>\d\d)(?::?(?<second>\d\d)(?:[.,](?<fraction>\d{1,9}))?)?)?"
     r" ?(?:[Zz]|UTC|(?<zone>[+-]\d\d(?::?\d\d)?))?$"
 )
 _FAR_FUTURE = 2.0**62
+# A smaller `ts` is a counter or a misread date, such as 20240501.
+EARLIEST_REAL_TIME = 20 * YEAR
 
 
 def parse_times(written: pl.Series) -> Array:

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from kinflow_streams.decoding.decoder import Decoded, decode
+from kinflow_streams.decoding.times import EARLIEST_REAL_TIME
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal.records import FINISHED
 from kinflow_streams.mapping import file_mapping
@@ -16,6 +17,7 @@ from kinflow_streams.sources.files import file_place, read_file
 from kinflow_streams.sources.replay import replay_letters
 from kinflow_streams.sources.source_file import SourceFile
 
+_EARLY_TIMES = "some times are before 1990: a number in `ts` is epoch seconds, so write dates like 2024-05-01"
 _Steps = Iterator[tuple[Decoded | None, dict[str, int]]]
 
 
@@ -60,6 +62,8 @@ class Backfill:
                 firsts = decoded.dead_letters.group_by("cause").agg(pl.col("position").min())
                 report.first_rejected = dict(firsts.iter_rows()) | report.first_rejected
             yield decoded, {place: end}
+        if report.tally.earliest is not None and report.tally.earliest < EARLIEST_REAL_TIME:
+            report.notes.append(_EARLY_TIMES)
         # A file that gave nothing can be tried again as it is, with other settings.
         self._positions[place] = FINISHED if report.gave_events else 0
         yield None, {place: self._positions[place]}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, pairwise
 
 import msgspec
 import polars as pl
@@ -11,15 +12,31 @@ from kinflow_streams.chunk import Chunk, Form, set_aside
 from kinflow_streams.sources.layout import COMMENT_MARKS, SPACES, Layout, find_layout
 from kinflow_streams.sources.source_file import SourceFile
 from kinflow_streams.sources.tables import Column, column_notes, field_columns, table_chunk
-from kinflow_streams.sources.text_rows import TextRows, separated_rows, spaced_rows
+from kinflow_streams.sources.text_rows import Misshapen, TextRows, separated_rows, spaced_rows
+
+_TOTALS = ("Total", "TOTAL", "Totals", "Total:", "Grand Total", "Grand total")
 
 
 def read_delimited(source: SourceFile) -> Iterator[Chunk]:
     layout = find_layout(source)
     columns = field_columns(layout.header, source.mapping)
     source.notes.extend(column_notes(layout.header, columns, source.mapping))
-    for rows in (spaced_rows if layout.separator == SPACES else separated_rows)(source.path, layout):
-        yield _chunk(source, layout, columns, rows)
+    blocks = (spaced_rows if layout.separator == SPACES else separated_rows)(source.path, layout)
+    for rows, following in pairwise(chain(blocks, [None])):
+        assert rows
+        is_last = following is None or following.cells.is_empty()
+        yield _chunk(source, layout, columns, _without_totals(rows) if is_last else rows)
+
+
+def _without_totals(rows: TextRows) -> TextRows:
+    """A spreadsheet's last row may be its sums, which would pass for the events of a user named Total."""
+    for n in range(len(rows.cells) - 1, -1, -1):
+        if any(cells := rows.cells.row(n)):
+            if cells[0].strip() not in _TOTALS:
+                break
+            totals = Misshapen(rows.positions[n], "the last row looks like a row of totals", ",".join(cells))
+            return TextRows(rows.cells[:n], rows.positions[:n], [*rows.misshapen, totals])
+    return rows
 
 
 def _chunk(source: SourceFile, layout: Layout, columns: dict[str, Column], rows: TextRows) -> Chunk:
@@ -47,7 +64,7 @@ def _chunk(source: SourceFile, layout: Layout, columns: dict[str, Column], rows:
     ]
     if not misshapen:
         return chunk
-    causes = [f"the row has {row.cells} cells and the header {len(layout.header)}" for row in misshapen]
+    causes = [row.cause for row in misshapen]
     origins, texts = source.origins([row.position for row in misshapen]), [row.text.encode() for row in misshapen]
     letters = pl.concat([chunk.unparsed, set_aside(origins, causes, texts, Form.FRAGMENT)], how="diagonal")
     return replace(chunk, unparsed=letters.sort("position"))

@@ -104,7 +104,7 @@ class KafkaConnection:
         return dict(self.consumer.end_offsets(list(partitions), self._timeout_ms))
 
     def offset_at(self, partition: TopicPartition, millis: int) -> int | None:
-        """Of the first record with that time or a later one."""
+        """Of the first record with that time or a later one. Some brokers cannot search, and never find one."""
         found = self.consumer.offsets_for_times({partition: millis}, self._timeout_ms)[partition]
         return found.offset if found else None
 

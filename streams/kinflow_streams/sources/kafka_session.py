@@ -98,13 +98,13 @@ class KafkaSession:
         ]
         if mine == self.partitions and not any(was_recreated(self.kafka, p, self.positions) for p in mine):
             return False
-        self.kafka.consumer.assign(mine)
         self._seek(mine)
         self.partitions = mine
         return True
 
     def _seek(self, partitions: list[TopicPartition]) -> None:
         self.positions |= find_starts(self.kafka, self._options, partitions, self.positions)
+        self.kafka.consumer.assign(partitions)
         for partition in partitions:
             self.kafka.consumer.seek(partition, self.positions[offset_place(*partition)])
 

@@ -9,6 +9,7 @@ from kinflow_streams.errors import OffsetGapError
 from kinflow_streams.places import offset_place, start_place, topic_id_place
 from kinflow_streams.sources.kafka_connection import KafkaConnection
 from kinflow_streams.sources.kafka_options import KafkaOptions
+from kinflow_streams.sources.kafka_times import offset_at_time
 
 
 def find_starts(
@@ -26,8 +27,7 @@ def find_starts(
         if offset is not None:
             gap = _gap_at(offset, first, end, was_recreated(kafka, partition, known))
         elif time is not None:
-            found = kafka.offset_at(partition, max(time // 1000, 0))
-            offset = end if found is None else found
+            offset = offset_at_time(kafka, partition, range(first, end), time, options.timeout_seconds)
             if 0 < first == offset:  # only a record from before that time could show that none since was deleted
                 gap = f"none of them is from before {format_time(time)}, so later records may have been deleted"
         elif is_topic_known:  # the partition was added since, so all of it is due

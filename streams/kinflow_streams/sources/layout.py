@@ -36,6 +36,8 @@ class Layout(NamedTuple):
 def find_layout(source: SourceFile) -> Layout:
     with pa.input_stream(source.path) as stream:
         lines = re.split(r"\r\n?|\n", stream.read(2**16).decode("utf-8-sig", errors="replace"))
+    if not any(map(str.strip, lines)):
+        raise UnreadableFileError("it is empty. Check the export that made it.")
     rows = [(n, line) for n, line in enumerate(lines, start=1) if line.strip() and not _is_comment(line)]
     if headers := list(_possible_headers(source, lines, rows)):
         layout = max(headers)[1]

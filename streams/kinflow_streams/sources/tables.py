@@ -13,7 +13,7 @@ from kinflow_streams.decoding.tags import split_tags
 from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.mapping import ID_FIELDS, NUMBER_FIELDS, SourceMapping, plain_name
 
-_MISSING = ["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"]
+_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"]
 _ROUNDED_ID = "an id looks like 1.2E+17, so a spreadsheet has rounded it: export ids as text"
 
 

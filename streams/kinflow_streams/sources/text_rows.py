@@ -20,11 +20,12 @@ from kinflow_streams.limits import MAX_RECORD_BYTES
 from kinflow_streams.sources.layout import Layout
 
 _SPACED_BYTES_AT_ONCE = 2**21
+_MISFIT = "the row has {} cells and the header {}"
 
 
 class Misshapen(NamedTuple):
     position: int
-    cells: int
+    cause: str
     text: str
 
 
@@ -39,7 +40,7 @@ def separated_rows(path: Path, layout: Layout) -> Iterator[TextRows]:
     names, misshapen = [str(n) for n in range(len(layout.header))], []
 
     def set_aside(row: pa.csv.InvalidRow) -> str:
-        misshapen.append(Misshapen(row.number, row.actual_columns, row.text))
+        misshapen.append(Misshapen(row.number, _MISFIT.format(row.actual_columns, len(names)), row.text))
         return "skip"
 
     quote = _uses_quoting(path, layout.first_line, layout.separator) and '"'
@@ -77,7 +78,7 @@ def spaced_rows(path: Path, layout: Layout) -> Iterator[TextRows]:
             fitting = split.filter(counts == width)
             cells = pl.DataFrame({str(n): pc.list_element(fitting, n) for n in range(width)})
             others = np.flatnonzero(counts != width).tolist()
-            misshapen = [Misshapen(first + n, counts[n], lines[n].strip()) for n in others]
+            misshapen = [Misshapen(first + n, _MISFIT.format(counts[n], width), lines[n].strip()) for n in others]
             yield TextRows(cells, first + np.flatnonzero(counts == width), misshapen)
             first += len(lines)
 

@@ -1,0 +1,102 @@
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from kinflow_streams.dead_letters import waiting_letters, write_export
+from kinflow_streams.journal.journal import Journal
+from kinflow_streams.journal.parts import read_file, write_part
+from kinflow_streams.mapping import SourceMapping
+from kinflow_streams.places import count_waiting_letters
+from kinflow_streams.sources.backfill import Backfill
+from kinflow_streams.sources.file_request import FileRequest, Replay
+from support.sources import commit, ingest, stored_events
+
+CODES = {"1": "f"}
+
+
+@pytest.fixture
+def journal(tmp_path):
+    return Journal(tmp_path / "journal")
+
+
+def replay(journal, cause=None, edits=None, **options):
+    return ingest(journal, FileRequest([], replay=Replay(str(journal.folder), cause, edits), **options))
+
+
+def waiting(journal):
+    letters = [row for some in waiting_letters(journal, journal.progress.positions) for row in some.rows(named=True)]
+    assert len(letters) == count_waiting_letters(journal.progress)
+    return letters
+
+
+def labels(journal, *genders):
+    Path("labels.csv").write_text("user,gender\n" + "".join(f"u{n},{gender}\n" for n, gender in enumerate(genders)))
+    ingest(journal, FileRequest(["labels.csv"]))
+
+
+@pytest.mark.parametrize("name", ["likes.csv", "likes.jsonl", "likes.parquet"])
+def test_a_new_mapping_gives_the_events_that_it_would_have_given_at_first(journal, name):
+    rows = pl.DataFrame({"user": [7.0, 8.0, 8.0], "Of": ["b", "c", "c"], "ts": [1_700_000_000, None, None]})
+    {"likes.csv": rows.write_csv, "likes.jsonl": rows.write_ndjson, "likes.parquet": rows.write_parquet}[name](name)
+    mappings = [SourceMapping(files="likes.*", type="comment", fields={"author": "Of"})]
+    assert ingest(journal, FileRequest([name], type="like", as_of=5)).tally.rejected == 3
+    assert replay(journal, mappings=mappings).tally.types == {"like": 3}
+    (at_first, _), _ = Backfill(FileRequest([name], "like", 5, mappings=mappings), {}, journal.header.seed)
+    assert stored_events(journal).equals(at_first.events)
+    assert not waiting(journal)
+
+
+def test_a_replay_that_dies_accepts_each_letter_once(journal, monkeypatch):
+    monkeypatch.setattr("kinflow_streams.dead_letters._AT_ONCE", 2)
+    labels(journal, 1, 2, 1, 1, 1)
+    steps = iter(Backfill(FileRequest([], gender_codes=CODES, replay=Replay(str(journal.folder))), {}, 1))
+    commit(journal, *next(steps))
+    next(steps)  # and it dies before this is committed
+    assert [replay(journal, gender_codes=CODES).tally.events for _ in range(2)] == [3, 0]
+    assert stored_events(journal)["user"].to_list() == ["u0", "u2", "u3", "u4"]
+    assert [letter["position"] for letter in waiting(journal)] == [3]
+
+
+def test_letters_that_were_not_chosen_or_cannot_be_read_keep_waiting(journal):
+    Path("a.csv").write_text("user,gender,age\na,1,\nb,f,200\nc,f\n")
+    ingest(journal, FileRequest(["a.csv"]))
+    before = waiting(journal)
+    assert replay(journal, cause="`AGE`", gender_codes=CODES).tally.rejected == 1
+    blind = [SourceMapping(files="*", fields={"user": "x", "gender": "y", "age": "z"})]
+    assert replay(journal, mappings=blind).tally.rejected == 3
+    assert sorted(waiting(journal), key=lambda letter: letter["position"]) == before
+
+
+def test_an_edited_export_mends_its_letters_once_and_in_their_places(journal):
+    Path("a.csv").write_text("user,text\na,fine\nb,one,two\nc,un,touched\n,removed\n")
+    ingest(journal, FileRequest(["a.csv"], as_of=5))
+    assert write_export(Path("out.jsonl"), waiting_letters(journal, {})) == 3
+    first, second, _ = map(json.loads, Path("out.jsonl").read_text().splitlines())
+    first["record"] = {"user": "b", "text": "one,two"}
+    Path("out.jsonl").write_text(f"\ufeff{json.dumps(first)}\n\n{json.dumps(second)}\n")
+    assert [replay(journal, edits="out.jsonl").tally.events for _ in range(2)] == [1, 0]
+    assert stored_events(journal)["text", "ts"].rows() == [("fine", 5), ("one,two", 5)]
+    assert [letter["position"] for letter in waiting(journal)] == [4, 5]
+    Path("out.jsonl").write_text("{")
+    assert "Line 1" in replay(journal, edits="out.jsonl").error
+
+
+def test_an_erased_letter_is_never_replayed(journal):
+    labels(journal, 1, 1)
+    write_export(Path("out.jsonl"), waiting_letters(journal, {}))
+    (path,) = journal.dead_letter_files()
+    read_file(path).with_columns(record=pl.when(pl.col("position") != 2).then("record")).write_parquet(path)
+    replay(journal, edits="out.jsonl", gender_codes=CODES)
+    replay(journal, gender_codes=CODES)
+    assert stored_events(journal)["user"].to_list() == ["u1"]
+    assert [(letter["position"], letter["record"]) for letter in waiting(journal)] == [(2, None)]
+
+
+def test_letters_with_only_four_columns_are_replayed(journal):
+    old = {"source": "kafka:t/0", "position": 3, "cause": "a number", "record": [b'{"user":"old","gender":"1"}']}
+    journal.commit([], [write_part(journal.segments, pl.DataFrame(old).cast({"position": pl.Int64}))], {}, 0)
+    labels(journal, 1)
+    replay(journal, gender_codes=CODES, as_of=5)
+    assert stored_events(journal)["user", "ts"].rows() == [("old", 5), ("u0", 5)]
