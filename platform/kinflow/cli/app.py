@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from kinflow.cli import (
+    dead_letters,
     demo,
     erase,
     evaluate,
@@ -31,6 +32,7 @@ for command in (
     run.run,
     serve.serve,
     ingest.ingest,
+    dead_letters.dead_letters,
     train.train,
     train.refresh,
     paradox.paradox,

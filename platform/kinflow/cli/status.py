@@ -11,6 +11,7 @@ from kinflow_streams.clock import SECOND
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.records import Progress
 from kinflow_streams.locks import is_locked
+from kinflow_streams.places import count_waiting_letters
 from kinflow_training.registry import Registry
 
 
@@ -20,7 +21,7 @@ def status_of(opened: Home) -> dict[str, Any]:
         "home": str(opened.folder),
         "running": is_locked(opened.run_lock),
         "events": progress.events,
-        "rejected": progress.rejected,
+        "rejected": count_waiting_letters(progress),
         "commit": progress.commit,
         "committed_at": _moment(progress.at),
         "unpurged_since": _moment(progress.unpurged_since),
