@@ -2,7 +2,7 @@ PYTHON ?= python3.11
 BIN := .venv/bin
 REDIS_ENV := $(CURDIR)/.venv/redis
 
-.PHONY: install demo test lint chaos bench constraints redis
+.PHONY: install demo test test-all lint chaos bench constraints redis
 
 install: .venv/installed
 
@@ -14,8 +14,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/kinflow demo $(ARGS)
 
-test: install redis
-	PATH="$$PATH:$(REDIS_ENV)/bin" $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+test: SELECTED = -m 'not slow'
+test test-all: install redis
+	PATH="$$PATH:$(REDIS_ENV)/bin" $(BIN)/pytest --numprocesses 2 --dist loadfile $(SELECTED) $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -3,8 +3,10 @@
 import logging
 import signal
 import time
+from contextlib import nullcontext
 from typing import IO
 
+from kinflow.api.background import serving_http
 from kinflow.home import Home
 from kinflow.pipeline.owner import Owner, owning
 from kinflow.pipeline.plan import Plan
@@ -20,11 +22,11 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 def stream(plan: Plan) -> None:
     """Until the topics end or, for an endless plan, until SIGTERM or Ctrl-C. A second signal stops it at once."""
     plan.home.create()
-    stop = _Stop()
+    stop, http = _Stop(), serving_http(plan.home, plan.settings.http) if plan.is_endless else nullcontext()
     before = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
     stop.listen()
     try:
-        with _run_lock(plan.home), owning(plan, _writer_lock(plan.home)) as stop.owner:
+        with _run_lock(plan.home), http, owning(plan, _writer_lock(plan.home)) as stop.owner:
             stop.listen()  # Ray has installed its own
             _serve(plan, stop.owner, stop)
     except KeyboardInterrupt:

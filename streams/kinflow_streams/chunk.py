@@ -44,5 +44,9 @@ class Chunk:
 
 def set_aside(origins: pl.DataFrame, causes: list[str], records: list[bytes], form: Form) -> pl.DataFrame:
     """The start of a dead letter for each row of `origins`."""
-    columns = {"cause": causes, "record": records, "form": [form.value] * len(causes)}
+    columns: dict[str, list[str] | list[bytes]] = {
+        "cause": causes,
+        "record": records,
+        "form": [form.value] * len(causes),
+    }
     return origins.select(ORIGIN_COLUMNS).hstack([pl.Series(n, c, DEAD_LETTER_SCHEMA[n]) for n, c in columns.items()])

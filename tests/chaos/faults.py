@@ -131,8 +131,10 @@ def redis_frozen(stage):
 
 def broker_stopped(stage):
     stage.await_progress()
-    with stage.kafka.broker_down(stage.rng.randint(1, 3)):
-        _a_while(stage)
+    brokers = stage.rng.sample(stage.kafka.BROKERS, stage.rng.randint(1, 3))
+    stage.kafka.stop(*brokers)
+    _a_while(stage)
+    stage.kafka.start(*brokers)
 
 
 WEIGHTS = {

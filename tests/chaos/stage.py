@@ -15,7 +15,7 @@ from kinflow_streams.events import compact_json
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.simulator.simulation import Scenario, Simulation
 from support.homes import KINFLOW, ScratchHome
-from support.servers import KafkaCluster, RedisServer, wait_until
+from support.servers import KafkaCluster, RedisServer, is_alive, wait_until
 
 TOPICS, PARTITIONS, USERS = ["a", "b", "c"], 4, 3000
 _EVENTS_PER_SECOND = 300
@@ -75,7 +75,7 @@ class Stage(ExitStack):
             children = self.process.children(recursive=True)
             self.process.kill()
             self.process.wait()
-            wait_until(lambda: not any(map(_is_alive, children)), 30)
+            wait_until(lambda: not any(map(is_alive, children)), 30)
 
     def terminate(self):
         self.process.send_signal(signal.SIGTERM)
@@ -114,8 +114,3 @@ class Stage(ExitStack):
                 return
             self._producer.produce(TOPICS[n % len(TOPICS)], message, partition=n % PARTITIONS)
             self.sent[is_bad] += 1
-
-
-def _is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE

@@ -33,6 +33,7 @@ def inflict(stage):
     return done
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(600 + 60 * COUNT)
 def test_faults_change_no_feature_and_no_count(home, tmp_path, monkeypatch):
     monkeypatch.setenv("KINFLOW_KAFKA__API_VERSION", "2.3")

@@ -15,7 +15,7 @@ from kinflow_streams.errors import KinflowError
 from support.histories import random_history
 from support.homes import KINFLOW
 from support.naive import assert_serves
-from support.servers import free_port, wait_until
+from support.servers import free_port, is_alive, wait_until
 
 
 @pytest.fixture
@@ -39,14 +39,9 @@ def comes_to_serve(home, events):
     wait_until(serves)
 
 
-def actors(process):
-    return [child for child in process.children(recursive=True) if "_Host" in " ".join(child.cmdline())]
-
-
-def test_it_is_right_after_each_kind_of_crash(home, kafka, reading, redis_server, monkeypatch):
-    monkeypatch.setenv("KINFLOW_REDIS", redis_server.url)
+def test_commands_work_beside_it_and_a_kill_leaves_nothing_behind(home, kafka, reading, monkeypatch):
     monkeypatch.setenv("KINFLOW_SHARDS", "2")
-    (topic, run), events = reading, random_history(random.Random(2), 2500, users=150)
+    (topic, run), events = reading, random_history(random.Random(2), 1500, users=150)
     kafka.send(topic, [b"{", *events[:500]])
     with home.spawned(*run) as process:
         comes_to_serve(home, events[:500])
@@ -55,33 +50,12 @@ def test_it_is_right_after_each_kind_of_crash(home, kafka, reading, redis_server
         home.ingest(events[500:1000])  # through the inbox
         assert_serves(home.served(events[:1000]), events[:1000])
 
-        actors(process)[0].kill()
-        kafka.send(topic, events[1000:1500])
-        comes_to_serve(home, events[:1500])
-
-        redis_server.client.save()
-        kafka.send(topic, events[1500:1800])
-        comes_to_serve(home, events[:1800])
-        redis_server.stop()
-        kafka.send(topic, events[1800:2000])
-        wait_until(lambda: home.json("status")["events"] == 2000)
-        redis_server.start()  # and it comes back as it was saved
-        comes_to_serve(home, events[:2000])
-
-        kafka.send(topic, events[2000:])
+        kafka.send(topic, events[1000:])
         children = process.children(recursive=True)
-        agents = [child for child in children if "agent" in child.cmdline()[0].lower()]
         process.kill()
-        wait_until(lambda: not any(is_alive(child) for child in children if child not in agents))
-        for agent in filter(is_alive, agents):  # Ray's two helpers would take a minute to give up
-            agent.kill()
+        wait_until(lambda: not any(map(is_alive, children)), 30)
     assert home.json(*run, "--until-idle") | {"events": len(events), "rejected": 1} == home.json("status")
     assert_serves(home.served(events), events)
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
 
 
 def test_it_retrains_while_it_ingests_and_stays_on_loopback(home, kafka, reading, monkeypatch, tmp_path):

@@ -14,7 +14,7 @@ from feast.feature_server import get_app
 import kinflow
 from kinflow.api.app import create_app
 from kinflow.home import Home
-from kinflow.settings import HttpSettings
+from kinflow.settings.http import HttpSettings
 from kinflow_features.serving.views import USER_GRAPH, USER_PROPAGATION, VIEWS
 from kinflow_streams.errors import KinflowError
 from support.http import call, in_thread, look_up

@@ -14,7 +14,7 @@ import pytest
 from kinflow.api.app import create_app
 from kinflow.api.background import serving_http
 from kinflow.home import Home
-from kinflow.settings import HttpSettings
+from kinflow.settings.http import HttpSettings
 from kinflow_features.serving.views import HASHTAG_CHARTS, HASHTAG_STATS, USER_GRAPH
 from kinflow_streams.errors import KinflowError
 from kinflow_training.hashtags.vectors import TagVectors

@@ -8,7 +8,9 @@ import socket
 import subprocess
 import time
 import uuid
+from contextlib import suppress
 
+import psutil
 import pytest
 import redis
 
@@ -19,6 +21,11 @@ def wait_until(condition, seconds=90):
         assert time.monotonic() < deadline, f"still not so after {seconds} s"
         time.sleep(0.05)
     return result
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
 
 
 def free_port():

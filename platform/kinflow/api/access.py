@@ -7,7 +7,7 @@ from collections.abc import Set
 
 from pydantic import SecretStr
 
-from kinflow.settings import HttpSettings
+from kinflow.settings.http import HttpSettings
 from kinflow_features.serving.references import view_named
 from kinflow_features.serving.views import VIEWS
 from kinflow_streams.errors import KinflowError

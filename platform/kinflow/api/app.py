@@ -18,7 +18,7 @@ from kinflow.api.served_home import ServedHome
 from kinflow.api.tags import tag_routes
 from kinflow.cli.status import status_of
 from kinflow.home import Home
-from kinflow.settings import HttpSettings
+from kinflow.settings.http import HttpSettings
 from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_streams.errors import KinflowError
 

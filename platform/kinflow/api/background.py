@@ -13,7 +13,7 @@ from pydantic import SecretStr
 
 from kinflow.api.listening import CannotListenError, listen, url_of
 from kinflow.home import Home
-from kinflow.settings import HttpSettings
+from kinflow.settings.http import HttpSettings
 
 log = logging.getLogger(__name__)
 

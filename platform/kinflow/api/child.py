@@ -11,7 +11,7 @@ from pathlib import Path
 
 from kinflow.home import Home
 from kinflow.logs import log_to_file
-from kinflow.settings import HttpSettings
+from kinflow.settings.http import HttpSettings
 
 
 def _exit_with_parent() -> None:

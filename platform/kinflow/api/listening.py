@@ -3,7 +3,7 @@
 import socket
 
 from kinflow.api.access import Tokens, is_loopback
-from kinflow.settings import HttpSettings
+from kinflow.settings.http import HttpSettings
 from kinflow_streams.errors import KinflowError
 
 

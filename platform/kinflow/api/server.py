@@ -8,7 +8,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from kinflow.api.app import create_app
 from kinflow.home import Home
-from kinflow.settings import HttpSettings
+from kinflow.settings.http import HttpSettings
 
 _MAX_HEAD_BYTES = 2**16
 

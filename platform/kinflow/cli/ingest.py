@@ -26,6 +26,10 @@ def ingest(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report what the files would give.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Read even files that were ingested before.")] = False,
+    history: Annotated[
+        str | None,
+        typer.Option(metavar="PERIOD", help="On an empty home, first record the features of each past period: 1d, 6h."),
+    ] = None,
     home: HomeOption = DEFAULT_HOME,
     as_json: JsonOption = False,
 ) -> None:
@@ -35,6 +39,8 @@ def ingest(
     request = file_request(home, [str(path) for path in find_files(files)], type, as_of)
     given = [SourceMapping(files="*", columns=[name.strip() for name in columns.split(",")])] if columns else []
     request = msgspec.structs.replace(request, again=again, mappings=given + request.mappings)
+    if history and not dry_run:
+        _record_history(request, history, home)
     result = try_out(request, {}) if dry_run else carry_out(request, home)
     print_reports(result, as_json)
     if not all(report.gave_events for report in result.files):
@@ -79,6 +85,16 @@ def print_reports(result: Ingested, as_json: bool) -> None:
             typer.echo("\n".join(map(printable, _describe(report))), err=not report.gave_events)
     if result.undated_losers and not as_json:
         typer.echo(f"{result.undated_losers:,} undated rows lost to dated events. Use --as-of to give them a time.")
+
+
+def _record_history(request: FileRequest, period: str, home: Path) -> None:
+    from kinflow.cli.display import working
+    from kinflow.past import parse_period, record_past
+    from kinflow.pipeline.plan import Plan
+
+    with working("Replaying the past"):
+        periods = record_past(Plan(*open_home(home)), request, parse_period(period))
+    typer.echo(f"Recorded the features of {periods:,} periods of {period}.", err=True)
 
 
 def _describe(report: FileReport) -> list[str]:

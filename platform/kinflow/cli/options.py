@@ -12,7 +12,8 @@ from kinflow_streams.errors import KinflowError
 from kinflow_streams.mapping import FIELDS, SourceMapping
 
 if TYPE_CHECKING:
-    from kinflow.settings import KafkaSettings, Settings
+    from kinflow.settings import Settings
+    from kinflow.settings.kafka import KafkaSettings
     from kinflow_streams.sources.kafka_options import KafkaOptions
 
 DEFAULT_HOME = Path(".kinflow")

@@ -80,7 +80,11 @@ class KafkaTopics:
             self._session.show_progress(journaled, wait)
 
     def close(self) -> None:
-        self._connecting.add_done_callback(lambda done: done.exception() or done.result().kafka.close())
+        def disconnect(connecting: Future[KafkaSession]) -> None:
+            if not connecting.exception():
+                connecting.result().kafka.close()
+
+        self._connecting.add_done_callback(disconnect)
         self._session = self._checking = None
 
     def _connect(self, after: float) -> Future[KafkaSession]:

@@ -3,9 +3,9 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, FilePath, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -14,78 +14,12 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
+from kinflow.settings.features import HistorySettings, PropagationSettings
+from kinflow.settings.http import HttpSettings
+from kinflow.settings.kafka import KafkaSettings
+from kinflow.settings.sources import SourceSettings
+from kinflow.settings.training import TrainingSettings
 from kinflow_streams.errors import KinflowError
-
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Span = Annotated[float, Field(ge=0, le=1e6)]  # 0 turns it off
-Share = Annotated[float, Field(ge=0, le=1)]
-
-
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
-
-class KafkaSettings(_Section):
-    servers: str | None = None
-    topics: list[str] = []
-    types: dict[str, str] = {}
-    group: str = "kinflow"
-    api_version: Annotated[str, Field(pattern=r"^\d+(\.\d+)+$")] | None = None
-    timeout_seconds: Positive = 15
-    readers: int = Field(default=1, ge=1, le=256)
-    tls: bool = False
-    ca_file: FilePath | None = None
-    username: str | None = None
-    password: SecretStr | None = None
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
-
-
-class SourceSettings(_Section):
-    topic: str | None = Field(default=None, min_length=1)
-    files: str | None = Field(default=None, min_length=1)
-    type: str | None = None
-    fields: dict[str, Annotated[str, Field(min_length=1)]] = {}
-    types: dict[str, str] = {}
-    columns: list[str] = []
-
-
-class PropagationSettings(_Section):
-    strategy: Literal["constant", "beta"] = "constant"
-    alpha: Share = 0.2
-    beta: Share = 0.8
-    gamma: Share = 0.9
-    steps: int = Field(default=3, ge=1, le=20)
-
-
-class TrainingSettings(_Section):
-    every_hours: Span = 24
-    text_every_hours: Span = 1
-    paradox_every_hours: Span = 24
-    balanced: bool = False
-    user_embedding: bool = True
-    dimensions: int = Field(default=64, ge=2, le=1024)
-    workers: int = Field(default=1, ge=1)
-    deadline_minutes: Positive = 120
-    seed: int = Field(default=0, ge=0)
-
-
-class HistorySettings(_Section):
-    every_minutes: Span = 60
-    keep_days: Span = 30
-
-
-class ViewToken(_Section):
-    token: SecretStr
-    views: list[str] = Field(min_length=1)
-
-
-class HttpSettings(_Section):
-    enabled: bool = True
-    host: str = "127.0.0.1"
-    port: int = Field(default=6580, ge=0, le=65535)
-    max_ids: int = Field(default=5000, ge=1)
-    read_token: SecretStr | None = None
-    view_tokens: list[ViewToken] = []
 
 
 class Settings(BaseSettings):

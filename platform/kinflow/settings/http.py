@@ -1,0 +1,20 @@
+"""Where the HTTP server listens, and who may use it."""
+
+
+from pydantic import Field, SecretStr
+
+from kinflow.settings.section import Section
+
+
+class ViewToken(Section):
+    token: SecretStr
+    views: list[str] = Field(min_length=1)
+
+
+class HttpSettings(Section):
+    enabled: bool = True
+    host: str = "127.0.0.1"
+    port: int = Field(default=6580, ge=0, le=65535)
+    max_ids: int = Field(default=5000, ge=1)
+    read_token: SecretStr | None = None
+    view_tokens: list[ViewToken] = []
