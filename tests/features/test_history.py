@@ -120,3 +120,16 @@ def test_a_replay_records_each_day_from_the_events_before_its_end(tmp_path):
 def test_a_replay_needs_times(tmp_path):
     with pytest.raises(KinflowError, match="No event has a `ts`"):
         replayed(tmp_path, follows("star", "a", "b"))
+
+
+def test_a_row_that_goes_while_it_waits_to_be_recorded_leaves_the_store(start):
+    pipeline = start(every_seconds=0)
+    pipeline.publish([{"user": "a", "gender": "f"}])
+    pipeline.publisher.stop()
+    pipeline.send([{"type": "unlabel", "user": "a"}]).cluster.spread(exact=True)
+    pipeline.cluster.each("begin_recording")
+    updates = []
+    while any(recalled := pipeline.cluster.each("recall", 10)):
+        updates += [each.for_store for each in recalled if each and each.for_store]
+    updates += [update for drained in pipeline.cluster.each("drain", 10) for update in drained]
+    assert {u.view for u in updates if "a" in u.removed.to_pylist()} >= {"user_propagation", "user_demographics"}

@@ -1,4 +1,7 @@
 import logging
+import os
+import subprocess
+import sys
 
 import numpy as np
 import polars as pl
@@ -60,3 +63,13 @@ def test_two_ids_with_one_key_are_reported(caplog):
     with caplog.at_level(logging.ERROR):
         names.add(Named(ids.keys[[0, 0, 0]], ids.texts))
     assert "'one' and 'two'" in caplog.text
+
+
+def test_an_id_has_one_shard_in_every_process():
+    script = (
+        "import polars as pl; from kinflow_features.sharding.routing import named, shard_of;"
+        "print(shard_of(named(pl.Series(list(map(str, range(30)))), 7).keys, 5))"
+    )
+    runs = (os.environ | {"PYTHONHASHSEED": seed} for seed in "12")
+    (shards,) = {subprocess.check_output([sys.executable, "-c", script], env=env, text=True) for env in runs}
+    assert set("01234") <= set(shards)

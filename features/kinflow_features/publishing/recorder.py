@@ -68,7 +68,7 @@ class Recorder:
                 break
             yield
         if self.charts:
-            self._writers.give("record", [Recalled(self.charts, differs=False)])
+            self._writers.give("record", [Recalled(self.charts)])
             self.charts = None
         self._writers.tell("seal")
         for recorded in awaited:

@@ -43,8 +43,8 @@ class Writer:
     def record(self, recalled: Recalled | None) -> Written:
         if not recalled:
             return Written()
-        written = self.write([recalled.update] if recalled.differs else [])
-        self._parts.add(recalled.update, clock.now())
+        written = self.write([recalled.for_store] if recalled.for_store else [])
+        self._parts.add(recalled.for_history, clock.now())
         return written._replace(any_rows=True)
 
     def seal(self) -> Written:

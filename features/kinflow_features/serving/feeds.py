@@ -26,8 +26,8 @@ class Current(NamedTuple):
 class Recalled(NamedTuple):
     """Rows for the history. They are those that the online store holds, once it has been given any that differ."""
 
-    update: Update
-    differs: bool
+    for_history: Update
+    for_store: Update | None = None  # with every absent row, since none of them is due any more
 
 
 class Feed(ABC):
@@ -62,7 +62,8 @@ class Feed(ABC):
         self.note_in_history(current.present)
         gone = current.absent[self._is_in_history[current.absent]]
         self._is_in_history[gone] = False
-        return Recalled(self._update(current._replace(absent=gone)), differs)
+        update = self._update(current)
+        return Recalled(update._replace(removed=self._names.texts.take(gone).to_arrow()), update if differs else None)
 
     def note_in_history(self, rows: Ints) -> None:
         self._is_in_history = with_room(self._is_in_history, len(self._names))

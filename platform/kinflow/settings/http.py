@@ -1,6 +1,5 @@
 """Where the HTTP server listens, and who may use it."""
 
-
 from pydantic import Field, SecretStr
 
 from kinflow.settings.section import Section

@@ -1,6 +1,5 @@
 """When and how models are trained."""
 
-
 from pydantic import Field
 
 from kinflow.settings.section import Positive, Section, Span
