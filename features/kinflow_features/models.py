@@ -30,3 +30,25 @@ class DemographicModel(Protocol):
 class Models:
     demographics: DemographicModel | None = None
     tables: Mapping[str, tuple[str, Table]] = field(default_factory=dict)  # by view: a version, and its rows
+
+    @property
+    def signals(self) -> Sequence[Signal]:
+        return self.demographics.signals if self.demographics else ()
+
+    def following(self, earlier: "Models") -> "Models":
+        """A version that is loaded again keeps its signals, and so its sums."""
+        old, new = earlier.demographics, self.demographics
+        if not (old and new and old.version == new.version):
+            return self
+        return Models(_Reloaded(new.version, old.signals, new.knows_minors, new), self.tables)
+
+
+@dataclass(frozen=True)
+class _Reloaded:
+    version: str
+    signals: Sequence[Signal]
+    knows_minors: bool
+    model: DemographicModel
+
+    def predict(self, users: UserFacts, sums: Sequence[Floats]) -> Floats:
+        return self.model.predict(users, sums)

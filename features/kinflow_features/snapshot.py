@@ -32,9 +32,9 @@ class Snapshot:
         users, graph = network.users, network.graph
         order = pc.sort_indices(users.names.texts.take(np.arange(len(users))).to_arrow()).to_numpy().astype(np.int64)
         place = np.argsort(order).astype(np.int32)
-        rows, contacts, bits = graph.links.items(order)
+        rows, columns, bits = graph.links.items(order)
         is_follow = bits & FOLLOWS > 0
-        ends = place[rows[is_follow]], place[users.names.find(graph.contacts.keys)][contacts[is_follow]]
+        ends = place[rows[is_follow]], place[columns[is_follow] // 2]  # the one shard owns both ends
         follows = sparse.csr_array((np.ones(len(ends[0]), np.float32), ends), shape=(len(order), len(order)))
         return cls(FixedGraph(users.names.keys[order], follows), users.labels[order], network.activity.counts[order])
 

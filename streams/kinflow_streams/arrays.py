@@ -5,6 +5,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -14,6 +17,9 @@ Mask = NDArray[np.bool_]
 Keys = NDArray[np.int64]
 Rows = NDArray[np.int32]
 
+AHEAD = 16
+_CACHE_LINE = 64
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -22,16 +28,47 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inlined(function: Function) -> Function:
+    """A part of other kernels' inner loops, where a call would count references to each array."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
 def vectorised_kernel(function: Function) -> Function:
     """A kernel whose floating-point sums may be reordered, so that they use the processor's vector units."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, row: Any) -> Any:
+    """In a kernel, start loading `array[row]` into the cache. Any row number is safe.
+
+    State is far larger than the cache, so loops ask for what they will need `AHEAD` turns later.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        held, byte = context.make_array(array)(context, builder, arguments[0]), cgutils.voidptr_t
+        kind = ir.FunctionType(ir.VoidType(), [byte, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
+        size = builder.extract_value(held.strides, 0)
+        offset = builder.mul(size, context.cast(builder, arguments[1], row, numba.intp))
+        start = builder.gep(builder.bitcast(held.data, byte), [offset])
+
+        def load(at: Any) -> None:  # for reading, into every level, as data
+            builder.call(hint, [builder.gep(start, [at]), *map(cgutils.int32_t, (0, 3, 1))])
+
+        if array.ndim > 1:
+            with cgutils.for_range_slice(builder, size.type(0), size, size.type(_CACHE_LINE)) as (at, _):
+                load(at)
+        load(builder.sub(size, size.type(1)))
+
+    return numba.void(array, row), generate
 
 
 def with_room(array: Array, size: int) -> Array:
     """`array`, or a copy padded with zeros to at least `size` rows. Padding takes no memory until it is written."""
     if size <= len(array):
         return array
-    grown = np.zeros((max(size, 2 * len(array)), *array.shape[1:]), array.dtype)
+    grown = np.zeros((2 * size, *array.shape[1:]), array.dtype)
     grown[: len(array)] = array
     return grown
 
@@ -47,3 +84,7 @@ def spans(starts: Ints, lengths: Ints) -> NDArray[np.int64]:
     """The indices in each span, end to end: `spans([5, 0], [2, 1])` is `[5, 6, 0]`."""
     offsets = offsets_of(lengths)
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+def slices(length: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, length, size)]

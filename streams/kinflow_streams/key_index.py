@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinflow_streams.arrays import Array, Keys, Mask, Rows, kernel, with_room
+from kinflow_streams.arrays import AHEAD, Array, Keys, Mask, Rows, inlined, kernel, prefetch, with_room
 
 
 class KeyIndex:
@@ -18,8 +18,9 @@ class KeyIndex:
 
     @classmethod
     def of(cls, keys: Keys) -> "KeyIndex":
+        """The keys must be distinct. They are shared, not copied."""
         index = cls()
-        index.add(keys)
+        index._size, index._keys, index._slots = len(keys), keys, _rebuilt(keys, 16 << (len(keys) // 8).bit_length())
         return index
 
     def __len__(self) -> int:
@@ -49,11 +50,19 @@ class KeyIndex:
         return self.find(keys) >= 0 if self._size else np.zeros(len(keys), bool)
 
 
+@inlined
+def _look_ahead(slots: Array, stored: Keys, keys: Keys, i: int) -> None:
+    if i + 2 * AHEAD < len(keys):
+        prefetch(slots, keys[i + 2 * AHEAD] & (len(slots) - 1))
+        prefetch(stored, slots[keys[i + AHEAD] & (len(slots) - 1)] - 1)
+
+
 @kernel
 def _insert(slots: Array, stored: Keys, size: int, keys: Keys, rows: Rows, start: int) -> tuple[int, int]:
     """Stops early, at the index it returns, once the table is half full."""
     mask = len(slots) - 1
     for i in range(start, len(keys)):
+        _look_ahead(slots, stored, keys, i)
         slot = keys[i] & mask
         while slots[slot] and stored[slots[slot] - 1] != keys[i]:
             slot = (slot + 1) & mask
@@ -72,6 +81,7 @@ def _find(slots: Array, stored: Keys, keys: Keys) -> Rows:
     mask = len(slots) - 1
     rows = np.empty(len(keys), np.int32)
     for i in range(len(keys)):
+        _look_ahead(slots, stored, keys, i)
         slot = keys[i] & mask
         while slots[slot] and stored[slots[slot] - 1] != keys[i]:
             slot = (slot + 1) & mask
@@ -83,6 +93,7 @@ def _find(slots: Array, stored: Keys, keys: Keys) -> Rows:
 def _rebuilt(keys: Keys, capacity: int) -> Rows:
     slots = np.zeros(capacity, np.int32)
     for row in range(len(keys)):
+        prefetch(slots, keys[min(row + AHEAD, len(keys) - 1)] & (capacity - 1))
         slot = keys[row] & (capacity - 1)
         while slots[slot]:
             slot = (slot + 1) & (capacity - 1)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kinflow_streams.arrays import Array, Ints, kernel, offsets_of
+from kinflow_streams.arrays import AHEAD, Array, Ints, kernel, offsets_of, prefetch
 
 
 class Texts(NamedTuple):
@@ -34,6 +34,7 @@ class Texts(NamedTuple):
 def _gather(data: Array, starts: Array, offsets: Array) -> Array:
     gathered = np.empty(offsets[-1], np.uint8)
     for i in range(len(starts)):
+        prefetch(data, starts[min(i + AHEAD, len(starts) - 1)])
         for j in range(offsets[i + 1] - offsets[i]):
             gathered[offsets[i] + j] = data[starts[i] + j]
     return gathered

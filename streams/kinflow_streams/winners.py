@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinflow_streams.arrays import Array, Keys, Mask, Rows, kernel, with_room
+from kinflow_streams.arrays import AHEAD, Array, Keys, Mask, Rows, kernel, prefetch, with_room
 from kinflow_streams.clock import UNDATED
 from kinflow_streams.key_index import KeyIndex
 
@@ -35,6 +35,7 @@ class Winners:
 def _contest(stamps: Array, rows: Rows, ts: Array, arrival: Array) -> tuple[Mask, int]:
     won = np.zeros(len(rows), np.bool_)
     for i, row in enumerate(rows):
+        prefetch(stamps, rows[min(i + AHEAD, len(rows) - 1)])
         if stamps[row, 1] == 0 or (ts[i], arrival[i]) > (stamps[row, 0], stamps[row, 1]):
             stamps[row, 0], stamps[row, 1] = ts[i], arrival[i]
             won[i] = True

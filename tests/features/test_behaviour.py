@@ -93,7 +93,7 @@ def test_a_small_epoch_at_a_hub_touches_few_rows_until_the_stream_is_idle():
     pipeline = LocalPipeline(2).send([*labels, *(follow(f"fan{n}", "hub") for n in range(fans))])
     pipeline.settled()
     pipeline.send([event for n in range(10) for event in ({"user": n, "gender": "f"}, follow(n, "hub"))])
-    assert max(pipeline.cluster.each("longest_queue")) <= 11
+    assert max(each.dirty_rows for each in pipeline.cluster.each("waiting")) <= 11
     assert pipeline.settled()["user_propagation:female"]["fan3999"] == pytest.approx(1010 / 2010, abs=0.001)
 
 

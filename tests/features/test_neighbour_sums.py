@@ -22,7 +22,7 @@ class Echo:
     direction: Direction
     width: int
     steps: int
-    tolerance = 0.3
+    tolerance, settled_tolerance = 0.3, 0
 
     def values(self, users, sums):
         own = users.keys % 7 + np.log1p(users.degrees @ [1, 2, 3])

@@ -63,7 +63,7 @@ class LocalPipeline:
         return tables
 
     def served(self):
-        for updates in self.cluster.each("drain", 10**9):
+        for updates in self.cluster.each("drain", 10**9) + self.cluster.each("drain_stale", 10**9):
             for view, rows, removed in updates:
                 ids = rows[VIEWS[view].entity].to_pylist()
                 self.rows_written += len(ids) + len(removed)

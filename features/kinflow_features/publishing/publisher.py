@@ -1,16 +1,18 @@
 """Moves dirty rows from the shards to the online store, at the store's own pace."""
 
+import sys
 import threading
 import time
 import uuid
+from dataclasses import dataclass
 
 import msgspec
 import polars as pl
 
 from kinflow_features.publishing.marker import Marker, decode_marker, read_marker
 from kinflow_features.publishing.recorder import Recorder
+from kinflow_features.publishing.sweeper import Sweeper
 from kinflow_features.publishing.writers import Writers
-from kinflow_features.serving import charts
 from kinflow_features.serving.online_store import OnlineStore, StoreUnavailableError
 from kinflow_features.serving.views import HASHTAG, USER
 from kinflow_features.sharding.cluster import Cluster
@@ -18,9 +20,18 @@ from kinflow_features.sharding.routing import named, split_named
 from kinflow_streams import clock
 
 PATIENCE_SECONDS = 30
-_ROWS_AT_ONCE = 20_000
 _CHECK_SECONDS = 2.0
-_REST_PER_WORK = 4  # during a backlog, most rows would only be written again
+_QUIET_SECONDS = 0.5
+_STALE_VALUES_BESIDE_TRAFFIC, _STALE_VALUES_WHEN_QUIET = 12_000, 100_000
+_REST_PER_STALE_WORK = 4
+_REST_PER_BACKLOG_WORK, _LONGEST_REST_SECONDS = 20, 5  # most rows would only be written again
+
+
+@dataclass(eq=False)
+class _Barrier:
+    written: threading.Event
+    is_for_history: bool
+    stale_values: int = sys.maxsize  # that are still ahead of it
 
 
 class Publisher:
@@ -33,23 +44,24 @@ class Publisher:
         self._cluster, self._store, self._writers, self._recorder = cluster, store, writers, recorder
         self._seed, self._marker = seed, marker
         self._wake, self._stop = threading.Event(), writers.stopping
-        self._waiting: list[tuple[threading.Event, bool]] = []
+        self._sweeper = Sweeper(cluster, writers, recorder)
+        self._barriers: list[_Barrier] = []
         self._error: BaseException | None = None
-        self._check_at = self._charts_at = 0.0
-        self._charts_are_stale = self._must_refill = False
-        self.yield_to_backlog = False
+        self._check_at = self._news_at = self._stale_at = 0.0
+        self._must_refill = self.yield_to_backlog = False
         self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
         self._thread.start()
 
     def notify(self) -> None:
         """There may be dirty rows."""
+        self._news_at = time.monotonic()
         self._wake.set()
 
     def barrier(self, recorded: bool = False, refilled: bool = False) -> threading.Event:
-        """Set once every row that is dirty now is in the store; if asked, in the history too, or every row at all."""
+        """Set once every row that waits now is in the store; if asked, in the history too, or every row at all."""
         self._must_refill |= refilled
-        self._waiting.append((written := threading.Event(), recorded))
-        self.notify()
+        self._barriers.append(_Barrier(written := threading.Event(), recorded))
+        self._wake.set()
         return written
 
     def raise_failure(self) -> None:
@@ -83,47 +95,63 @@ class Publisher:
         self._thread.join()
 
     def _run(self) -> None:
-        writers = self._writers
         try:
-            writers.has_lost_rows = not writers.patiently(lambda: self._mark(self._next_marker()))
+            self._writers.has_lost_rows = not self._writers.patiently(lambda: self._mark(self._next_marker()))
             while not self._stop.is_set():
                 self._wake.clear()
-                waiting, started = self._waiting.copy(), time.monotonic()
-                if writers.has_lost_rows or self._must_refill:
-                    self._refill()
-                self._sweep()
-                if waiting or time.monotonic() > self._check_at:
-                    self._check()
-                if writers.has_lost_rows or self._stop.is_set():
-                    continue
-                for written, recorded in waiting:
-                    self._waiting.remove((written, recorded))
-                    self._recorder.awaited.append(written) if recorded else written.set()
-                if not self._recorder.work((time.monotonic() - started) / 4, is_busy=self.yield_to_backlog):
-                    self._wake.wait(_CHECK_SECONDS)
+                self._wake.wait(self._work())
         except BaseException as error:
             self._error = error
 
-    def _sweep(self) -> None:
-        """Write the rows that are dirty now, and the charts, which take a scan of all tags and so wait a little."""
-        rounds = -(-max(self._cluster.each("longest_queue")) // _ROWS_AT_ONCE)
-        ahead = self._cluster.start_each("drain", _ROWS_AT_ONCE) if rounds else []
-        for left in reversed(range(rounds)):
-            if self._stop.is_set():
-                return
-            # The shards read the next rows while these are written.
-            drained, ahead = ahead, self._cluster.start_each("drain", _ROWS_AT_ONCE) if left else []
-            started = time.monotonic()
-            for written in self._writers.give("write", drained):
-                self._charts_are_stale |= written.any_tags
-                self._recorder.has_changes |= written.any_rows
-            if self.yield_to_backlog and not self._waiting:
-                self._stop.wait(min(_REST_PER_WORK * (time.monotonic() - started), 5))
-        if self._charts_are_stale and (self._waiting or time.monotonic() > self._charts_at):
-            merged = charts.merge(self._cluster.each("leaders"))
-            self._writers.give("write", [[merged]])
-            self._recorder.charts, self._recorder.has_changes = merged, True
-            self._charts_are_stale, self._charts_at = False, time.monotonic() + _CHECK_SECONDS
+    def _work(self) -> float:
+        """Returns how long it may sleep, unless it is woken."""
+        writers, barriers = self._writers, self._barriers.copy()
+        if writers.has_lost_rows or self._must_refill:
+            self._refill()
+        started, stale = time.monotonic(), self._write_dirty()
+        share = (time.monotonic() - started) / 4  # that the less urgent work gets even so
+        moved = self._write_stale(stale, share)
+        for barrier in barriers:
+            barrier.stale_values = min(barrier.stale_values, stale) - moved
+        reached = [barrier for barrier in barriers if barrier.stale_values <= 0]
+        self._sweeper.write_charts(hurry=bool(reached))
+        if reached or time.monotonic() > self._check_at:
+            self._check()
+        if writers.has_lost_rows or self._stop.is_set():
+            return 0
+        for barrier in reached:
+            self._barriers.remove(barrier)
+            self._recorder.awaited.append(barrier.written) if barrier.is_for_history else barrier.written.set()
+        if self._recorder.work(share, is_busy=self.yield_to_backlog or stale > moved) or self._barriers:
+            return 0
+        return min(self._stale_at - time.monotonic(), _CHECK_SECONDS) if stale > moved else _CHECK_SECONDS
+
+    def _write_dirty(self) -> int:
+        """Returns the stale values that were waiting."""
+        dirty, stale = self._sweeper.count_waiting()
+        for seconds in self._sweeper.dirty_rounds(dirty):
+            until = time.monotonic() + min(_REST_PER_BACKLOG_WORK * seconds, _LONGEST_REST_SECONDS)
+            while self.yield_to_backlog and not (self._barriers or time.monotonic() > until or self._stop.wait(0.02)):
+                pass
+        return stale
+
+    def _write_stale(self, values: int, least_seconds: float) -> int:
+        """Until there is news. Beside traffic it then rests, unless someone is waiting."""
+        started = time.monotonic()
+        if not self._barriers and (started < self._stale_at or self.yield_to_backlog):
+            self._stale_at = max(self._stale_at, started + _QUIET_SECONDS * self.yield_to_backlog)
+            return 0
+        is_quiet = started > self._news_at + _QUIET_SECONDS
+
+        def goes_on() -> bool:
+            is_wanted_elsewhere = self._wake.is_set() or self._writers.has_lost_rows
+            return time.monotonic() < started + (least_seconds if is_wanted_elsewhere else _CHECK_SECONDS)
+
+        at_once = _STALE_VALUES_WHEN_QUIET if is_quiet else _STALE_VALUES_BESIDE_TRAFFIC
+        moved = self._sweeper.write_stale(values, at_once, goes_on)
+        if self._news_at > started - _QUIET_SECONDS:
+            self._stale_at = time.monotonic() + min(_REST_PER_STALE_WORK * (time.monotonic() - started), 1)
+        return moved
 
     def _check(self) -> None:
         self._writers.has_lost_rows |= self._writers.patiently(lambda: read_marker(self._store)) != self._marker
@@ -139,9 +167,12 @@ class Publisher:
                 for ids in self._store.ids(entity):
                     stored = named(pl.Series(ids, dtype=pl.String), self._seed)
                     self._cluster.adopt(entity, split_named(stored, self._cluster.size))
+                    self._write_dirty()
 
         self._writers.tell("check")  # they forget the markers that were lost
-        self._writers.has_lost_rows, self._must_refill, self._charts_are_stale = False, False, True
+        self._writers.has_lost_rows, self._must_refill, self._sweeper.charts_are_stale = False, False, True
+        for barrier in self._barriers:
+            barrier.stale_values = sys.maxsize
         self._writers.patiently(adopt_stored_ids)
         self._cluster.each("republish")
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +12,12 @@ from kinflow_streams.arrays import Floats, Ints, Keys
 from kinflow_streams.key_index import KeyIndex
 
 _ROWS_AT_ONCE = 65_536
+
+
+class _Facts(NamedTuple):
+    keys: Keys
+    labels: Ints
+    degrees: Ints
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,7 @@ class FixedGraph:
         return self.follows if direction == Direction.FOLLOWEES else self.follows.T
 
     def facts(self, labels: Ints, rows: Ints | slice) -> UserFacts:
-        return UserFacts(self.keys[rows], labels[rows], self.degrees[rows])
+        return _Facts(self.keys[rows], labels[rows], self.degrees[rows])
 
     def sums(self, signal: Signal, labels: Ints, rows: Ints) -> Floats:
         """`sums[user, step, value]` for these users, as the shards would hold them."""

@@ -9,6 +9,7 @@ from kinflow_features.scores.signal import Direction, UserFacts
 from kinflow_streams.arrays import Array, Floats, kernel
 
 FLOWING_ERROR = 0.019  # 0.02, less what publishing rounds away
+_SETTLED_ERROR = 0.0006
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Propagation:
     def tolerance(self) -> float:
         """Averaging never grows an error. Labels pass exactly, which leaves one step's share for the publisher."""
         return FLOWING_ERROR / self.steps
+
+    @property
+    def settled_tolerance(self) -> float:
+        return _SETTLED_ERROR / self.steps
 
     def values(self, users: UserFacts, sums: Floats) -> Floats:
         return _scores(users.labels, np.ascontiguousarray(sums), np.array(self.keep), np.array(CLASSES))

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from enum import Enum
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from kinflow_streams.arrays import Floats, Ints, Keys
 
@@ -15,10 +15,17 @@ class Direction(Enum):
     NEIGHBOURS = "neighbours"  # both; a mutual follow is one link
 
 
-class UserFacts(NamedTuple):
-    keys: Keys
-    labels: Ints  # as in `kinflow_features.labels`
-    degrees: Ints  # followers, followees, neighbours
+class UserFacts(Protocol):
+    @property
+    def keys(self) -> Keys: ...
+
+    @property
+    def labels(self) -> Ints:
+        """As in `kinflow_features.labels`."""
+
+    @property
+    def degrees(self) -> Ints:
+        """Followers, followees, neighbours."""
 
 
 class Signal(Hashable, Protocol):
@@ -36,6 +43,10 @@ class Signal(Hashable, Protocol):
     @property
     def tolerance(self) -> float:
         """While events flow, a user holds a change back until it exceeds this in some value."""
+
+    @property
+    def settled_tolerance(self) -> float:
+        """The same once they have stopped. With none, one follow could ripple through the whole graph."""
 
     def values(self, users: UserFacts, sums: Floats) -> Floats:
         """What these users pass on, given their sums of the steps so far: `sums[user, step, value]`.

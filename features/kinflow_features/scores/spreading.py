@@ -1,10 +1,12 @@
 """All the signals of one shard, advanced together: one round of messages for each step."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from kinflow_features.scores.neighbour_sums import NeighbourSums, user_facts
+from kinflow_features.scores.live_facts import LiveFacts
+from kinflow_features.scores.neighbour_sums import NeighbourSums
 from kinflow_features.scores.signal import Signal, UserFacts
 from kinflow_features.state.graph import Graph, Relinked
 from kinflow_features.state.messages import SumChanges, split_by_user
@@ -12,6 +14,12 @@ from kinflow_features.state.users import Users
 from kinflow_streams.arrays import Floats, Ints, Rows
 
 Round = dict[int, SumChanges]  # by the signal's place in the list, which is the same on every shard
+
+
+class WorkLeft(NamedTuple):
+    is_behind: bool  # another pass would have work
+    is_filling: bool  # a step that was opened is not yet filled
+    is_open: bool  # no step is left to open
 
 
 class Spreading:
@@ -24,10 +32,14 @@ class Spreading:
         return max((signal.steps for signal in self._sums), default=0)
 
     def use(self, signals: Iterable[Signal]) -> None:
-        """Keep just these. A new one is filled by the next pass."""
+        """Keep just these. New ones are filled by `open_step` and passes, in turns."""
         self._sums = {
             s: self._sums.get(s) or NeighbourSums(s, self._users, self._graph) for s in dict.fromkeys(signals)
         }
+
+    def open_step(self) -> None:
+        for sums in self._sums.values():
+            sums.open_step()
 
     def note(self, relinked: Sequence[Relinked], redeclared: Ints) -> None:
         links = Relinked(*map(np.concatenate, zip(*relinked, strict=True))) if relinked and self._sums else None
@@ -36,9 +48,10 @@ class Spreading:
             if links:
                 sums.relink(links)
 
-    def begin(self, exact: bool) -> None:
-        for sums in self._sums.values():
-            sums.begin(exact)
+    def begin(self, exact: bool, most: int | None) -> None:
+        """The limit is not for the first signal, whose served values have a bound on their error."""
+        for n, sums in enumerate(self._sums.values()):
+            sums.begin(exact, most if n else None)
 
     def send(self, step: int) -> list[Round]:
         """A message for each shard."""
@@ -59,6 +72,10 @@ class Spreading:
         """The users that each signal touched."""
         return {signal: sums.end() for signal, sums in self._sums.items()}
 
+    def work_left(self) -> WorkLeft:
+        each = self._sums.values()
+        return WorkLeft(any(s.is_behind for s in each), any(s.unfilled for s in each), all(s.is_open for s in each))
+
     def inputs(self, rows: Rows, signals: Iterable[Signal]) -> tuple[UserFacts, list[Floats]]:
         """What a score is a function of, in training and in serving alike."""
-        return user_facts(self._users, self._graph, rows), [self._sums[signal].get(rows) for signal in signals]
+        return LiveFacts(self._users, self._graph, rows), [self._sums[signal].get(rows) for signal in signals]

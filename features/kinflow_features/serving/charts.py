@@ -21,6 +21,9 @@ def leaders(hashtags: Hashtags, now: int) -> Leaders:
     rise = hashtags.rise(rows, now)
 
     def best(rows: Ints, scores: Floats) -> list[tuple[float, str]]:
+        if len(rows) > CHART_LENGTH:
+            near_top = scores >= np.partition(scores, -CHART_LENGTH)[-CHART_LENGTH]
+            rows, scores = rows[near_top], scores[near_top]
         order = np.lexsort((hashtags.names.keys[rows], -scores))[:CHART_LENGTH]
         return list(
             zip(scores[order].tolist(), hashtags.names.texts.take(rows[order]).to_arrow().to_pylist(), strict=True)

@@ -24,10 +24,11 @@ class GraphFeed(ExactFeed):
         self._graph = network.graph
 
     def is_present(self, rows: Rows) -> Mask:
-        return self._graph.links.sizes(rows) > 0
+        return self._graph.has_links(rows)
 
     def columns(self, rows: Rows, now: int) -> Columns:
-        return {"followers": self._graph.degrees[rows, FOLLOWERS], "followees": self._graph.degrees[rows, FOLLOWEES]}
+        degrees = self._graph.degrees.take(rows, axis=0).astype(np.int64)
+        return {"followers": degrees[:, FOLLOWERS], "followees": degrees[:, FOLLOWEES]}
 
 
 class ActivityFeed(ExactFeed):
@@ -41,7 +42,8 @@ class ActivityFeed(ExactFeed):
         return self._activity.has_any(rows)
 
     def columns(self, rows: Rows, now: int) -> Columns:
-        return {measure.name.lower(): self._activity.counts[rows, measure] for measure in Measure}
+        counts = self._activity.counts.take(rows, axis=0)
+        return {measure.name.lower(): counts[:, measure] for measure in Measure}
 
 
 class HashtagFeed(ExactFeed):

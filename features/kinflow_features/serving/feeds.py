@@ -10,11 +10,7 @@ from kinflow_features.serving.columns import Columns
 from kinflow_features.serving.views import Update, View
 from kinflow_features.structures.names import Names
 from kinflow_features.structures.row_queue import RowQueue
-from kinflow_streams.arrays import Array, Floats, Ints, Mask, Rows, kernel, with_room
-
-# Scores are compared in cells of this many to the unit. An unchanged cell is not worth a write.
-_CELLS = 2000
-_ABSENT, _UNKNOWN = 0, -_CELLS
+from kinflow_streams.arrays import Ints, Mask, Rows, with_room
 
 
 class Current(NamedTuple):
@@ -37,7 +33,8 @@ class Feed(ABC):
 
     def __init__(self, names: Names) -> None:
         self._names = names
-        self.dirty = RowQueue()
+        self.dirty = RowQueue()  # changed by events
+        self.stale = RowQueue()  # changed in bulk or from afar; they get the time that is left
         self.unrecorded = RowQueue()  # published since the history's last round began
         self.recording = RowQueue()  # left to do in this round
         # Only these get a row of nulls when they go. Any other might bring back an id or a tag that was purged.
@@ -46,9 +43,10 @@ class Feed(ABC):
     @abstractmethod
     def _current(self, rows: Rows, now: int, only_changes: bool) -> Current: ...
 
-    def drain(self, most: int, now: int) -> Update:
-        """The rows that have waited longest."""
-        return self.publish(np.sort(self.dirty.take(most)), now)
+    @property
+    def width(self) -> int:
+        """The values that writing a row takes, its time included."""
+        return len(self.view.features) + 1
 
     def publish(self, rows: Rows, now: int) -> Update:
         current = self._current(rows, now, only_changes=True)
@@ -70,13 +68,13 @@ class Feed(ABC):
         self._is_in_history[rows] = True
 
     def republish(self, rows: Ints) -> None:
-        self.dirty.add(rows)
+        self.stale.add(rows)
 
     def assume_published(self) -> None:
-        self.dirty.take()
+        self.stale.take()
 
     def _may_differ(self, rows: Rows) -> bool:
-        return self.dirty.has_any(rows)
+        return self.dirty.has_any(rows) or self.stale.has_any(rows)
 
     def _update(self, current: Current) -> Update:
         texts = self._names.texts
@@ -97,63 +95,3 @@ class ExactFeed(Feed):
     def _current(self, rows: Rows, now: int, only_changes: bool) -> Current:
         present = self.is_present(rows)
         return Current(rows[present], self.columns(rows[present], now), rows[~present])
-
-
-class ScoreFeed(Feed):
-    """Most dirty scores have hardly moved. While events flow, those within `tolerance` of the store's are held back."""
-
-    def __init__(self, names: Names, width: int, tolerance: float) -> None:
-        super().__init__(names)
-        self._flowing_slack = int(tolerance * _CELLS)
-        self._slack = 0
-        self._served = np.zeros((0, width), np.int16)
-        self._held = RowQueue()
-
-    @abstractmethod
-    def scores(self, rows: Rows) -> Floats:
-        """Values from 0 to 1, or NaN for null, that settle the whole row. All NaN means no row."""
-
-    @abstractmethod
-    def columns(self, scores: Floats) -> Columns: ...
-
-    def set_exact(self, exact: bool) -> None:
-        self._slack = 0 if exact else self._flowing_slack
-        if exact:
-            self.dirty.add(self._held.take())
-
-    def republish(self, rows: Ints) -> None:
-        super().republish(rows)
-        self._served = with_room(self._served, len(self._names))
-        self._served[rows] = _UNKNOWN
-
-    def assume_published(self) -> None:
-        self.republish(np.arange(len(self._names)))
-        super().assume_published()
-
-    def _may_differ(self, rows: Rows) -> bool:
-        return super()._may_differ(rows) or self._held.has_any(rows)
-
-    def _current(self, rows: Rows, now: int, only_changes: bool) -> Current:
-        self._served = with_room(self._served, len(self._names))
-        scores = self.scores(rows)
-        due, held, present = _compare(self._served, rows, scores, self._slack if only_changes else -1)
-        self._held.add(rows[held])
-        return Current(rows[due & present], self.columns(scores[due & present]), rows[due & ~present])
-
-
-@kernel
-def _compare(served: Array, rows: Rows, scores: Array, slack: int) -> tuple[Mask, Mask, Mask]:
-    """Which rows are due, held back, and present. Those that are due count as served from here."""
-    due, held, present = np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_)
-    cells = np.empty(scores.shape[1], np.int16)
-    for i, row in enumerate(rows):
-        moved = 0
-        for j in range(len(cells)):
-            # The offset keeps null further from any value than the slack.
-            cells[j] = _ABSENT if np.isnan(scores[i, j]) else np.rint(scores[i, j] * _CELLS) + _CELLS
-            moved = max(moved, abs(cells[j] - served[row, j]))
-            present[i] |= cells[j] != _ABSENT
-        due[i], held[i] = moved > slack, 0 < moved <= slack
-        for j in range(len(cells) * due[i]):
-            served[row, j] = cells[j]
-    return due, held, present

@@ -1,6 +1,7 @@
 """All of one shard's feeds, and which of them each kind of change makes dirty."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,13 @@ from kinflow_features.structures.table import Table
 from kinflow_streams.arrays import Ints, Mask, Rows
 
 
+class Waiting(NamedTuple):
+    """In the longest queue of each sort."""
+
+    dirty_rows: int
+    stale_values: int
+
+
 class Outbox:
     def __init__(self, network: Network, spreading: Spreading, options: FeatureOptions) -> None:
         self._network, self._signal = network, options.propagation
@@ -28,39 +36,44 @@ class Outbox:
         self._demographics = DemographicsFeed(network, spreading, options.max_p_minor)
         self._hashtags = HashtagFeed(hashtags)
         self._user_vectors = TableFeed(views.USER_EMBEDDING, users.names, self._is_linked_and_willing)
-        self._paradox = TableFeed(views.USER_PARADOX, users.names, self._is_linked)
+        self._paradox = TableFeed(views.USER_PARADOX, users.names, network.graph.has_links)
         self._tag_vectors = TableFeed(views.HASHTAG_EMBEDDING, hashtags.names, lambda rows: hashtags.posts[rows] > 0)
         self._tables = [self._user_vectors, self._paradox, self._tag_vectors]
         self._feeds: list[Feed] = [self._graph, self._activity, self._user_tags, self._hashtags]
         self._feeds += [self._propagation, self._demographics, *self._tables]
         self._erased = RowQueue()
+        self._relinked = RowQueue()  # since the last pass
 
     def note(self, changes: Changes) -> None:
         for links in changes.relinked:
             self._graph.dirty.add(links.rows)
-            self._user_vectors.recheck(links.rows)
-            self._paradox.recheck(links.rows)
+            self._relinked.add(links.rows)
         self._erased.add(changes.redeclared[self._is_erased(changes.redeclared)])
         self._activity.dirty.add(changes.active)
         self._user_tags.dirty.add(changes.retagged)
         self._propagation.dirty.add(changes.redeclared)
         self._demographics.dirty.add(changes.redeclared)
         self._user_vectors.recheck(changes.redeclared)
-        if self._demographics.model:
-            for rows in (changes.active, *(links.rows for links in changes.relinked)):
-                self._demographics.dirty.add(rows)
+        if self._demographics.model:  # activity decides only whether a user without links has a row
+            self._demographics.dirty.add(changes.active[~self._network.graph.has_links(changes.active)])
         self._hashtags.dirty.add(changes.tags)
         self._tag_vectors.recheck(changes.tags)
 
     def note_pass(self, touched: Mapping[Signal, Rows], exact: bool) -> None:
-        model = self._demographics.model
-        for signal, rows in touched.items():
-            if signal == self._signal:
-                self._propagation.dirty.add(rows)
-            if model and signal in model.signals:
-                self._demographics.dirty.add(rows)
+        model, relinked = self._demographics.model, self._relinked.take()
+        self._user_vectors.recheck(relinked)
+        self._paradox.recheck(relinked)
+        self._propagation.dirty.add(touched[self._signal])
+        if model:
+            if not exact:  # an exact pass may be the first of several
+                self._demographics.dirty.add(relinked)
+            for signal in model.signals:
+                self._demographics.stale.add(touched[signal])
         self._propagation.set_exact(exact)
         self._demographics.set_exact(exact)
+
+    def note_fading(self, tags: Ints) -> None:
+        self._hashtags.stale.add(tags)
 
     def use(self, models: Models) -> None:
         model, before, users = models.demographics, self._demographics.model, self._rows_of(views.USER)
@@ -68,7 +81,7 @@ class Outbox:
         if (model and model.version) != (before and before.version):
             self._demographics.republish(users)
         elif model:  # the same model may have fresher inputs
-            self._demographics.dirty.add(users)
+            self._demographics.stale.add(users)
         for feed in self._tables:
             feed.use(*models.tables.get(feed.view.name, ("", Table.empty())), self._rows_of(feed.view.entity))
 
@@ -76,20 +89,28 @@ class Outbox:
         for feed in self._feeds:
             feed.republish(self._rows_of(feed.view.entity))
 
-    def assume_published(self) -> None:
+    def note_loaded(self, is_published: bool) -> None:
+        """What the journal's replay has changed is no news, and must not hold any up."""
         for feed in self._feeds:
-            feed.assume_published()
-            feed.note_in_history(self._existing(feed.view.entity))
+            feed.stale.add(feed.dirty.take())
+            if is_published:
+                feed.assume_published()
+                feed.note_in_history(self._existing(feed.view.entity))
 
-    def longest_queue(self) -> int:
-        return max(len(feed.dirty) for feed in self._feeds)
+    def waiting(self) -> Waiting:
+        dirty = max(len(self._erased), *(len(feed.dirty) for feed in self._feeds))
+        return Waiting(dirty, max(len(feed.stale) * feed.width for feed in self._feeds))
 
     def drain(self, most: int, now: int) -> tuple[views.Update, ...]:
         """Up to `most` dirty rows of each view, with their current values. Erased users do not wait their turn."""
-        updates = [feed.drain(most, now) for feed in self._feeds if len(feed.dirty)]
+        updates = [feed.publish(np.sort(feed.dirty.take(most)), now) for feed in self._feeds if feed.dirty]
         if len(erased := self._erased.take()):
             updates += [feed.publish(erased, now) for feed in self._feeds if feed.view.entity == views.USER]
         return tuple(updates)
+
+    def drain_stale(self, values: int, now: int) -> tuple[views.Update, ...]:
+        """The stale rows of each view that have waited longest, up to about this many values."""
+        return tuple(f.publish(np.sort(f.stale.take(-(-values // f.width))), now) for f in self._feeds if f.stale)
 
     def adopt_history(self, view: str, rows: Ints) -> None:
         feed = next(feed for feed in self._feeds if feed.view.name == view)
@@ -114,8 +135,5 @@ class Outbox:
     def _rows_of(self, entity: str) -> Ints:
         return np.arange(len(self._network.users)) if entity == views.USER else self._network.hashtags.owned()
 
-    def _is_linked(self, rows: Ints) -> Mask:
-        return self._network.graph.links.sizes(rows) > 0
-
     def _is_linked_and_willing(self, rows: Ints) -> Mask:
-        return np.asarray(self._is_linked(rows) & ~self._network.users.declared["opted_out"][rows])
+        return np.asarray(self._network.graph.has_links(rows) & ~self._network.users.declared["opted_out"][rows])

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from kinflow_features.labels import AGE, AGE_BUCKETS, GENDER, SHARES, known, one_hot
+from kinflow_features.labels import AGE, AGE_BUCKETS, CLASSES, GENDER, SHARES, known, one_hot
 from kinflow_features.models import DemographicModel
 from kinflow_features.scores.propagation import Propagation
 from kinflow_features.scores.spreading import Spreading
 from kinflow_features.serving import views
 from kinflow_features.serving.columns import Columns, scalars, vectors, words
-from kinflow_features.serving.feeds import ScoreFeed
+from kinflow_features.serving.score_feed import ScoreFeed
+from kinflow_features.state.graph import NEIGHBOURS
 from kinflow_features.state.network import Network
-from kinflow_streams.arrays import Array, Floats, Rows
+from kinflow_streams.arrays import Array, Floats, Mask, Rows, kernel
 from kinflow_streams.kinds import Gender
 
 # The columns of a row of scores. The rest are choices, as far apart as needed for any change to be published.
@@ -19,12 +20,21 @@ _GENDER_DECLARED, _AGE_DECLARED, _BUCKET, _ELIGIBLE = 8, 9, 10, 11
 _MODEL_TOLERANCE = 0.01
 
 
-def _servable(shares: Floats, declared: Array) -> Floats:
+def _servable(shares: Floats, declared: Array, width: int) -> Floats:
+    return _known_shares(shares, declared["gender"] != Gender.OTHER, declared["opted_out"], width)
+
+
+@kernel
+def _known_shares(shares: Floats, is_binary: Mask, opted_out: Mask, width: int) -> Floats:
     """The female share and the age shares; NaN where there is no evidence or the user has ruled it out."""
-    scores = np.column_stack([shares[:, SHARES[GENDER].start], shares[:, SHARES[AGE]]])
-    scores[(shares[:, SHARES[GENDER]].sum(axis=1) == 0) | (declared["gender"] == Gender.OTHER), _FEMALE] = np.nan
-    scores[shares[:, SHARES[AGE]].sum(axis=1) == 0, _AGES] = np.nan
-    scores[declared["opted_out"]] = np.nan
+    scores, (genders, ages) = np.empty((len(shares), width)), CLASSES
+    for i in range(len(shares)):
+        has_gender, all_ages = shares[i, 0] + shares[i, 1] > 0 and is_binary[i] and not opted_out[i], 0.0
+        scores[i, _FEMALE] = shares[i, 0] if has_gender else np.nan
+        for j in range(ages):
+            all_ages += shares[i, genders + j]
+        for j in range(ages):
+            scores[i, _FEMALE + 1 + j] = shares[i, genders + j] if all_ages > 0 and not opted_out[i] else np.nan
     return scores
 
 
@@ -37,7 +47,11 @@ class PropagationFeed(ScoreFeed):
 
     def scores(self, rows: Rows) -> Floats:
         users, (sums,) = self._spreading.inputs(rows, [self._propagation])
-        return _servable(self._propagation.values(users, sums), self._users.declared[rows])
+        return _servable(self._propagation.values(users, sums), self._users.declared.take(rows), _AGES.stop)
+
+    def assume_published(self) -> None:
+        super().assume_published()
+        self.guess_served()
 
     def columns(self, scores: Floats) -> Columns:
         has = ~np.isnan(scores)
@@ -60,18 +74,19 @@ class DemographicsFeed(ScoreFeed):
     def scores(self, rows: Rows) -> Floats:
         users, sums = self._spreading.inputs(rows, self.model.signals if self.model else [])
         shares, is_declared = one_hot(users.labels), known(users.labels)
-        has_row = is_declared.any(axis=1)
+        has_row = is_declared[:, GENDER] | is_declared[:, AGE]
         if self.model and len(rows):
             inferred = self.model.predict(users, sums)
-            has_row |= inferred.any(axis=1) | users.degrees.any(axis=1) | self._network.activity.has_any(rows)
-            for label, columns in enumerate(SHARES):
-                shares[:, columns] += inferred[:, columns] * ~is_declared[:, [label]]
-        declared = self._network.users.declared[rows]
-        scores = _servable(shares, declared)
-        bucket = shares[:, SHARES[AGE]].argmax(axis=1) / len(AGE_BUCKETS)
+            has_row |= users.degrees[:, NEIGHBOURS] > 0
+            others = np.flatnonzero(~has_row)
+            has_row[others] = inferred[others].any(axis=1) | self._network.activity.has_any(rows[others])
+            shares += inferred * np.repeat(~is_declared, CLASSES, axis=1)
+        declared = self._network.users.declared.take(rows)
+        scores = _servable(shares, declared, _ELIGIBLE + 1)
+        scores[:, _GENDER_DECLARED], scores[:, _AGE_DECLARED] = is_declared.T
+        scores[:, _BUCKET] = shares[:, SHARES[AGE]].argmax(axis=1) / len(AGE_BUCKETS)
         is_trusted = is_declared[:, AGE] | bool(self.model and self.model.knows_minors)
-        is_eligible = is_trusted & (scores[:, _AGES.start] <= self._max_p_minor)
-        scores = np.column_stack([scores, is_declared, bucket, is_eligible])
+        scores[:, _ELIGIBLE] = is_trusted & (scores[:, _AGES.start] <= self._max_p_minor)
         scores[~has_row | declared["opted_out"]] = np.nan
         return scores
 

@@ -27,19 +27,17 @@ class TableFeed(ExactFeed):
         if version == self._version:
             return
         before, self._version, self._table = self._table, version, table
-        self.recheck(rows)
+        self.stale.add(self._turned(rows))
         rows = rows[self._is_served[rows]]
         if not self._is_embedding and len(before.keys):  # an embedding's rows name their version, so they all change
             old, new = (each.get(self._names.keys[rows]).view(np.int32) for each in (before, table))
             rows = rows[(old != new).any(axis=1)]
-        self.dirty.add(rows)
+        self.stale.add(rows)
 
     def recheck(self, rows: Ints) -> None:
         """Mark those rows that must now appear or go."""
-        self._is_served = with_room(self._is_served, len(self._names))
-        turned = rows[self._is_served[rows] != self.is_present(rows)]
-        self._is_served[turned] = ~self._is_served[turned]
-        self.dirty.add(turned)
+        if len(self._table.keys):
+            self.dirty.add(self._turned(rows))
 
     def is_present(self, rows: Ints) -> Mask:
         return self._table.has(self._names.keys[rows]) & self._may_serve(rows)
@@ -53,3 +51,9 @@ class TableFeed(ExactFeed):
         return {
             f.name: scalars(column, ~np.isnan(column)) for f, column in zip(self.view.features, by_feature, strict=True)
         }
+
+    def _turned(self, rows: Ints) -> Ints:
+        self._is_served = with_room(self._is_served, len(self._names))
+        turned: Ints = rows[self._is_served[rows] != self.is_present(rows)]
+        self._is_served[turned] = ~self._is_served[turned]
+        return turned

@@ -6,9 +6,12 @@ from typing import Any
 
 from kinflow_features.models import Models
 from kinflow_features.options import FeatureOptions
+from kinflow_features.scores.spreading import WorkLeft
 from kinflow_features.sharding.hosts import Hosts, Pending
 from kinflow_features.sharding.shard import Shard
 from kinflow_features.structures.names import Named
+
+USERS_WHEN_IDLE = 100_000  # for each pass, so that publishing goes on between them
 
 
 class Cluster:
@@ -16,33 +19,53 @@ class Cluster:
         self.size, self._hosts = shards, hosts
         self._shards = [hosts.start(Shard, index, shards, options, now) for index in range(shards)]
         self._steps = 0
+        self.is_switching = False
         self.identities = 0  # distinct follows, posts, likes and so on, tombstones included
         # A shard takes calls in the order they were made. The lock keeps the publisher's from falling between rounds.
-        self._order = threading.RLock()
+        self._order = threading.Lock()
 
     def apply(self, routed: Sequence[Sequence[Pending]], first_arrivals: Sequence[int]) -> None:
         """Apply segments, each routed into a batch for every shard. Counts are then current; scores need `spread`."""
         with self._order:
-            self.identities = sum(self._finish("absorb", self._exchange("apply", routed, first_arrivals)))
+            known = self._finish("absorb", self._exchange("apply", routed, first_arrivals))
+        self.identities = sum(self._hosts.get(known))
 
-    def spread(self, exact: bool) -> None:
-        """Bring the scores up to date: exactly, or within each signal's tolerance, which is far less work."""
+    def spread(self, exact: bool, most: int | None = None) -> bool:
+        """Bring the scores up to date: as when settled, or within each signal's tolerance, which is far less work.
+
+        A model's signals look at no more than `most` users of each shard. Returns whether that has left work undone.
+        """
         with self._order:
-            messages = self._exchange("begin_pass", [], exact)
+            messages = self._exchange("begin_pass", [], exact, most)
             for step in range(self._steps - 1):
                 messages = self._exchange("relay", messages, step)
-            self._finish("end_pass", messages, self._steps - 1)
+            ended = self._finish("end_pass", messages, self._steps - 1)
+        left: list[WorkLeft] = self._hosts.get(ended)
+        if self.is_switching and not any(each.is_filling for each in left):
+            if all(each.is_open for each in left):
+                self._steps, self.is_switching = self.each("switch")[0], False
+            else:
+                self.each("open_step")
+        return self.is_switching or any(each.is_behind for each in left)
+
+    def prepare(self, models: Models) -> None:
+        """The next passes fill these models' sums, while the old ones serve on. Then all shards switch at once."""
+        self._steps, self.is_switching = self.each("prepare", models)[0], True
+
+    def settle(self) -> None:
+        while self.spread(exact=True, most=USERS_WHEN_IDLE):
+            pass
 
     def use(self, models: Models) -> None:
-        """Start scoring, or switch models. No row is read between the switch and the new model's sums."""
-        with self._order:
-            self._steps = self.each("use", models)[0]
-            self.spread(exact=True)
+        """Start scoring, or switch models, before anything else."""
+        self.prepare(models)
+        self.settle()
 
     def adopt(self, entity: str, ids: Sequence[Named], history_of: str | None = None) -> None:
         with self._order:
             parts = zip(self._shards, ids, strict=True)
-            self._hosts.get([self._hosts.call(shard, "adopt", entity, part, history_of) for shard, part in parts])
+            adopted = [self._hosts.call(shard, "adopt", entity, part, history_of) for shard, part in parts]
+        self._hosts.get(adopted)
 
     def each(self, method: str | Callable[..., Any], *args: Any) -> list[Any]:
         return self._hosts.get(self.start_each(method, *args))
@@ -58,10 +81,8 @@ class Cluster:
             for n, shard in enumerate(self._shards)
         ]
 
-    def _finish(self, method: str, sent: Sequence[Sequence[Pending]], *args: Any) -> list[Any]:
-        return self._hosts.get(
-            [
-                self._hosts.call(shard, method, *args, *(messages[n] for messages in sent))
-                for n, shard in enumerate(self._shards)
-            ]
-        )
+    def _finish(self, method: str, sent: Sequence[Sequence[Pending]], *args: Any) -> list[Pending]:
+        return [
+            self._hosts.call(shard, method, *args, *(messages[n] for messages in sent))
+            for n, shard in enumerate(self._shards)
+        ]

@@ -6,10 +6,10 @@ import numpy as np
 
 from kinflow_features.models import Models
 from kinflow_features.options import FeatureOptions
-from kinflow_features.scores.spreading import Round, Spreading
+from kinflow_features.scores.spreading import Round, Spreading, WorkLeft
 from kinflow_features.serving import charts, views
 from kinflow_features.serving.feeds import Recalled
-from kinflow_features.serving.outbox import Outbox
+from kinflow_features.serving.outbox import Outbox, Waiting
 from kinflow_features.state.hashtags import Hashtags
 from kinflow_features.state.messages import Batch, Effect, split_effect
 from kinflow_features.state.network import Network
@@ -27,6 +27,7 @@ class Shard:
         self.spreading = Spreading(self.network.users, self.network.graph, shards)
         self._outbox = Outbox(self.network, self.spreading, options)
         self._is_exact_pass = False
+        self._serving = self._coming = Models()
 
     def apply(self, first_arrivals: Sequence[int], *batches: Batch) -> list[list[Effect]]:
         effects = list(self.network.erase(np.concatenate([batch.erased for batch in batches])))
@@ -45,29 +46,40 @@ class Shard:
         self._outbox.note(changes)
         return sum(map(len, self.network.contests))
 
-    def begin_pass(self, exact: bool) -> list[Round]:
+    def begin_pass(self, exact: bool, most: int | None) -> list[Round]:
         self._is_exact_pass = exact
-        self.spreading.begin(exact)
+        self.spreading.begin(exact, most)
         return self.spreading.send(0)
 
     def relay(self, step: int, *messages: Round) -> list[Round]:
         self.spreading.receive(step, messages)
         return self.spreading.send(step + 1)
 
-    def end_pass(self, step: int, *messages: Round) -> None:
+    def end_pass(self, step: int, *messages: Round) -> WorkLeft:
         self.spreading.receive(step, messages)
         self._outbox.note_pass(self.spreading.end(), self._is_exact_pass)
+        return self.spreading.work_left()
 
-    def use(self, models: Models) -> int:
-        """Start scoring, or switch models. Returns the steps that a pass now takes."""
-        self.spreading.use([self._options.propagation, *(models.demographics.signals if models.demographics else [])])
-        self._outbox.use(models)
+    def prepare(self, models: Models) -> int:
+        """Begin to fill these models' sums, beside those of the serving ones. Returns the steps of a pass."""
+        self._coming = models.following(self._serving)
+        self.spreading.use([self._options.propagation, *self._serving.signals, *self._coming.signals])
+        self.spreading.open_step()
         return self.spreading.steps
+
+    def open_step(self) -> None:
+        self.spreading.open_step()
+
+    def switch(self) -> int:
+        """Serve the prepared models. Returns the steps of a pass."""
+        self._serving = self._coming
+        self._outbox.use(self._serving)
+        return self.prepare(self._serving)
 
     def advance(self, now: int) -> None:
         """Ages move on and trends fade, with or without events."""
         self.network.redeclared.add(self.network.users.advance(now))
-        self.network.hashtags.changed.add(self.network.hashtags.fading(self._now))
+        self._outbox.note_fading(self.network.hashtags.fading(self._now))
         self._now = now
         self.absorb()
 
@@ -84,14 +96,17 @@ class Shard:
     def republish(self) -> None:
         self._outbox.republish()
 
-    def assume_published(self) -> None:
-        self._outbox.assume_published()
+    def note_loaded(self, is_published: bool) -> None:
+        self._outbox.note_loaded(is_published)
 
-    def longest_queue(self) -> int:
-        return self._outbox.longest_queue()
+    def waiting(self) -> Waiting:
+        return self._outbox.waiting()
 
     def drain(self, most: int, now: int | None = None) -> tuple[views.Update, ...]:
         return self._outbox.drain(most, now or clock.now())
+
+    def drain_stale(self, values: int, now: int | None = None) -> tuple[views.Update, ...]:
+        return self._outbox.drain_stale(values, now or clock.now())
 
     def begin_recording(self) -> None:
         self._outbox.begin_recording()

@@ -31,4 +31,4 @@ class Activity:
         self.changed.add(rows[amounts != 0])
 
     def has_any(self, rows: Ints) -> Mask:
-        return np.asarray(self.counts[rows].any(axis=1))
+        return np.asarray(self.counts.take(rows, axis=0).any(axis=1))

@@ -14,8 +14,8 @@ from kinflow_streams.winners import Winners
 class FollowIds:
     """An unfollow applies to every followee that its user ever gave that id, and competes with each follow by time."""
 
-    def __init__(self, contacts: KeyIndex) -> None:
-        self._contacts = contacts
+    def __init__(self) -> None:
+        self._contacts = KeyIndex()
         self._unfollows = Winners()  # a row for each user and id
         self._users = np.zeros(0, np.int64)
         self._followees = SparseRows()

@@ -39,7 +39,7 @@ class Network:
         names = self.users.names
         self.graph = Graph(names)
         self.posts = Posts(names, hashtags.names, self.activity)
-        self._follow_ids = FollowIds(self.graph.contacts)
+        self._follow_ids = FollowIds()
         self._reactions = {
             Kind.LIKE: Reactions(names, self.activity, Measure.LIKES_GIVEN, Measure.LIKES_RECEIVED),
             Kind.COMMENT: Reactions(names, self.activity, Measure.COMMENTS_GIVEN, Measure.COMMENTS_RECEIVED),

@@ -4,7 +4,7 @@ import numpy as np
 
 from kinflow_features.structures.names import Names
 from kinflow_features.structures.sparse_rows import SparseRows
-from kinflow_streams.arrays import Array, Ints, Mask, Rows, kernel, with_room
+from kinflow_streams.arrays import AHEAD, Array, Ints, Mask, Rows, inlined, kernel, prefetch, with_room
 
 
 class TopRelated:
@@ -41,7 +41,7 @@ def best_cells(counts: SparseRows, rows: Ints, tags: Names, length: int) -> Arra
     return lists
 
 
-@kernel
+@inlined
 def _ranks_above(offsets: Array, data: Array, tag: int, count: int, rival: int, rival_count: int) -> bool:
     if count != rival_count:
         return count > rival_count
@@ -59,7 +59,14 @@ def _update(
     last = lists.shape[2] - 1
     for i, tag in enumerate(tags):
         other, count = others[i], after[i]
-        if is_spoilt[tag] or max(before[i], count) < lists[tag, 1, last]:
+        prefetch(offsets, others[min(i + 2 * AHEAD, len(tags) - 1)])
+        prefetch(data, offsets[others[min(i + AHEAD, len(tags) - 1)]])
+        if tags[min(i + AHEAD, len(tags) - 1)] != tags[min(i + AHEAD - 1, len(tags) - 1)]:
+            prefetch(lists, tags[min(i + AHEAD, len(tags) - 1)])
+        # One that ranks below the last, before and after, is no member and cannot become one.
+        if is_spoilt[tag] or _ranks_above(
+            offsets, data, lists[tag, 0, last], lists[tag, 1, last], other, max(before[i], count)
+        ):
             continue
         place = 0
         while place <= last and lists[tag, 1, place] and lists[tag, 0, place] != other:
@@ -67,10 +74,7 @@ def _update(
         if count < before[i]:
             is_spoilt[tag] = place <= last
             continue
-        if place > last:
-            place = last
-            if not _ranks_above(offsets, data, other, count, lists[tag, 0, last], lists[tag, 1, last]):
-                continue
+        place = min(place, last)
         while place and _ranks_above(offsets, data, other, count, lists[tag, 0, place - 1], lists[tag, 1, place - 1]):
             lists[tag, 0, place], lists[tag, 1, place] = lists[tag, 0, place - 1], lists[tag, 1, place - 1]
             place -= 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kinflow_streams.arrays import Array, Ints, Keys, Rows, kernel, with_room
+from kinflow_streams.arrays import AHEAD, Array, Ints, Keys, Rows, kernel, prefetch, with_room
 from kinflow_streams.key_index import KeyIndex
 from kinflow_streams.texts import Texts
 
@@ -56,6 +56,9 @@ def _store(offsets: Array, data: Array, known: int, rows: Rows, new_offsets: Arr
     """Appends the texts of new rows. Returns the index of a text that differs from its row's, or -1."""
     clash = -1
     for i, row in enumerate(rows):
+        if i + 2 * AHEAD < len(rows):
+            prefetch(offsets, rows[i + 2 * AHEAD])
+            prefetch(data, offsets[rows[i + AHEAD]])
         start, length = new_offsets[i], new_offsets[i + 1] - new_offsets[i]
         if row == known:
             known += 1

@@ -29,9 +29,6 @@ class RowQueue:
     def has_any(self, rows: Ints) -> bool:
         return bool(self._is_queued[rows[rows < len(self._is_queued)]].any())
 
-    def peek(self) -> Rows:
-        return np.concatenate([np.zeros(0, np.int32), *self._runs])
-
     def take(self, most: int | None = None) -> Rows:
         """Remove the rows that have waited longest; by default, all."""
         wanted = self._size if most is None else min(most, self._size)
@@ -52,9 +49,8 @@ class RowQueue:
 def _claim(is_queued: Mask, rows: Rows) -> Rows:
     new = np.empty(len(rows), np.int32)
     count = 0
-    for row in rows:
-        if not is_queued[row]:
-            is_queued[row] = True
-            new[count] = row
-            count += 1
+    for row in rows:  # with no branch, since it could not be predicted
+        new[count] = row
+        count += not is_queued[row]
+        is_queued[row] = True
     return new[:count].copy()

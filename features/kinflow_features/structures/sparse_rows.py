@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinflow_streams.arrays import Array, Ints, Rows, kernel, with_room
+from kinflow_streams.arrays import AHEAD, Array, Ints, Rows, inlined, kernel, prefetch, with_room
 
 # The columns of `blocks`. A cell that has gone back to zero stays taken until its block is rebuilt.
 START, CAPACITY, TAKEN, SIZE = range(4)
@@ -41,7 +41,7 @@ class SparseRows:
         """The row, column and value of each cell of these rows that is not zero."""
         count = int(self.sizes(rows).sum())
         found = _items(self.blocks, self.cells, rows.astype(np.int32, copy=False), count)
-        return found[0], found[1], found[2]
+        return found[0, :count], found[1, :count], found[2, :count]
 
     def _change(self, rows: Ints, columns: Ints, operands: Ints | int, as_bits: bool) -> tuple[Rows, Rows]:
         self.reserve(int(rows.max(initial=0)) + 1)
@@ -53,10 +53,15 @@ class SparseRows:
         return changes[3], changes[4]
 
 
-@kernel
+@inlined
+def _first_slot(capacity: int, column: int) -> int:
+    return (column * 0x2545F4914F6CDD1D >> 32) & (capacity - 1)
+
+
+@inlined
 def _locate(cells: Array, start: int, capacity: int, column: int) -> int:
     """The column's cell, or the free one where it belongs."""
-    slot = (column * 0x2545F4914F6CDD1D >> 32) & (capacity - 1)
+    slot = _first_slot(capacity, column)
     while cells[start + slot, 0] != 0 and cells[start + slot, 0] != column + 1:
         slot = (slot + 1) & (capacity - 1)
     return start + slot
@@ -94,6 +99,10 @@ def _rebuild(blocks: Array, cells: Array, pool: Array, row: int) -> bool:
 def _change(blocks: Array, cells: Array, pool: Array, changes: Array, as_bits: bool, done: int) -> int:
     """Stops early, at the index it returns, when the pool must grow."""
     for i in range(done, changes.shape[1]):
+        if i + 2 * AHEAD < changes.shape[1]:
+            prefetch(blocks, changes[0, i + 2 * AHEAD])
+            soon = changes[0, i + AHEAD]
+            prefetch(cells, blocks[soon, START] + _first_slot(blocks[soon, CAPACITY], changes[1, i + AHEAD]))
         row, column, operand = changes[0, i], changes[1, i], changes[2, i]
         is_full = 4 * blocks[row, TAKEN] >= 3 * blocks[row, CAPACITY]
         if is_full and not _rebuild(blocks, cells, pool, row):
@@ -112,13 +121,23 @@ def _change(blocks: Array, cells: Array, pool: Array, changes: Array, as_bits: b
     return int(changes.shape[1])
 
 
+@inlined
+def prefetch_rows(blocks: Array, cells: Array, rows: Rows, i: int) -> None:
+    """For a loop that sweeps each of these rows."""
+    if i + AHEAD < len(rows):
+        prefetch(blocks, rows[i + AHEAD])
+        soon = rows[i + AHEAD // 2]
+        for cell in range(0, min(blocks[soon, CAPACITY], 64) + 1, 8):
+            prefetch(cells, blocks[soon, START] + cell)
+
+
 @kernel
 def _items(blocks: Array, cells: Array, rows: Rows, count: int) -> Rows:
-    found = np.empty((3, count), np.int32)
+    found = np.empty((3, count + 1), np.int32)
     n = 0
-    for row in rows:
+    for i, row in enumerate(rows):
+        prefetch_rows(blocks, cells, rows, i)
         for cell in range(blocks[row, START], blocks[row, START] + blocks[row, CAPACITY]):
-            if cells[cell, 1]:
-                found[0, n], found[1, n], found[2, n] = row, cells[cell, 0] - 1, cells[cell, 1]
-                n += 1
+            found[0, n], found[1, n], found[2, n] = row, cells[cell, 0] - 1, cells[cell, 1]
+            n += cells[cell, 1] != 0
     return found

@@ -1,12 +1,14 @@
 """Rows of numbers, found by key."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from kinflow_streams.arrays import Floats, Ints, Keys, Mask
+from kinflow_streams.arrays import AHEAD, Floats, Keys, Mask, Rows, kernel, prefetch
+from kinflow_streams.key_index import KeyIndex
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +33,22 @@ class Table:
         save_file({"keys": self.keys, "values": np.ascontiguousarray(self.values)}, path)
 
     def has(self, keys: Keys) -> Mask:
-        return self._find(keys)[1]
+        return self._index.has(keys)
 
     def get(self, keys: Keys) -> Floats:
         """Zeros for an unknown key."""
-        rows, found = self._find(keys)
-        values = np.zeros((len(keys), self.values.shape[1]), np.float32)
-        values[found] = self.values[rows[found]]
-        return values
+        return _rows_or_zeros(self.values, self._index.find(keys))
 
-    def _find(self, keys: Keys) -> tuple[Ints, Mask]:
-        if not len(self.keys):
-            return np.zeros(len(keys), np.int64), np.zeros(len(keys), bool)
-        order = np.argsort(keys)  # a search in order stays in the cache
-        rows = np.empty(len(keys), np.int64)
-        rows[order] = np.minimum(np.searchsorted(self.keys, keys[order]), len(self.keys) - 1)
-        return rows, self.keys[rows] == keys
+    @cached_property
+    def _index(self) -> KeyIndex:
+        return KeyIndex.of(self.keys)
+
+
+@kernel
+def _rows_or_zeros(values: Floats, rows: Rows) -> Floats:
+    taken = np.zeros((len(rows), values.shape[1]), np.float32)
+    for i, row in enumerate(rows):
+        prefetch(values, rows[min(i + AHEAD, len(rows) - 1)])
+        for j in range(values.shape[1] * (row >= 0)):
+            taken[i, j] = values[row, j]
+    return taken

@@ -72,8 +72,7 @@ class Pipeline:
             self.intake.subscribe(plan.kafka, watch_for_end=not plan.is_endless)
         self.intake.replay()
         self.cluster.use(promoted_models(self.registry))
-        if is_published:
-            self.cluster.each("assume_published")
+        self.cluster.each("note_loaded", is_published)
         self.intake.release_memory()
 
         recording = Recording(repository.history, 60 * settings.history.every_minutes, is_current=is_published)
@@ -94,7 +93,7 @@ class Pipeline:
         self.is_at_end = not is_held and all(reading.is_at_end for reading in readings)
         has_changed = any(reading.segment for reading in readings) | (not is_held and self._tick())
         if has_changed:
-            self.scores.note_change()
+            self.scores.note_change(sum(reading.events for reading in readings))
         self.requests.follow_up(readings)
         if self.scores.keep_up(self.has_backlog) or has_changed:
             self.publisher.notify()

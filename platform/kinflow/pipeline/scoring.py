@@ -1,39 +1,51 @@
-"""Decides when the shards bring their scores up to date."""
+"""Decides when the shards bring their scores up to date, and how much of a model's work they do at a time."""
 
 import time
 
-from kinflow_features.sharding.cluster import Cluster
+from kinflow_features.sharding.cluster import USERS_WHEN_IDLE, Cluster
 
 _IDLE_SECONDS = 1.0
-_BACKLOG_WORK_PER_PASS = 6
+_LEAST_BACKLOG_SECONDS, _BACKLOG_WORK_PER_PASS = 15, 12
+_USERS_BESIDE_TRAFFIC, _USERS_PER_EVENT = 4000, 2
+_WIDE_SHARE = 0.05  # of the identities: a backlog of this many events has touched nearly everyone
 
 
 class ScorePacing:
-    """A pass follows each epoch. In a backlog, one pass serves several epochs; when idle, an exact one settles all."""
+    """A pass follows each epoch. In a backlog, one pass serves many epochs; when idle, exact ones settle all."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._is_behind = self._is_inexact = False
-        self._last_event = self._next_backlog_pass = 0.0
+        self._events = self._backlog_events = 0
+        self._last_event = 0.0
+        self._next_backlog_pass = time.monotonic() + _LEAST_BACKLOG_SECONDS
 
-    def note_change(self) -> None:
+    def note_change(self, events: int) -> None:
         self._is_behind = self._is_inexact = True
-        self._last_event = time.monotonic()
+        self._events, self._last_event = events, time.monotonic()
 
     def keep_up(self, has_backlog: bool) -> bool:
         """True if it ran a pass."""
-        started = time.monotonic()
-        if self._is_behind and (not has_backlog or started > self._next_backlog_pass):
-            self._cluster.spread(exact=False)
-            self._is_behind = False
-            self._next_backlog_pass = time.monotonic() + _BACKLOG_WORK_PER_PASS * (time.monotonic() - started)
-            return True
-        return not has_backlog and started > self._last_event + _IDLE_SECONDS and self.settle()
+        started, events, self._events = time.monotonic(), self._events, 0
+        if has_backlog:
+            self._backlog_events += events
+            if started < self._next_backlog_pass:
+                return False
+        elif self._backlog_events > _WIDE_SHARE * self._cluster.identities:
+            self._last_event = 0  # an exact pass costs no more than a rough one, and rows are then written once
+        self._backlog_events *= has_backlog
+        is_idle = not has_backlog and started > self._last_event + _IDLE_SECONDS
+        if is_due := self._is_behind or self._cluster.is_switching or (is_idle and self._is_inexact):
+            most = USERS_WHEN_IDLE if is_idle else _USERS_BESIDE_TRAFFIC + _USERS_PER_EVENT * events
+            self._is_behind = self._cluster.spread(is_idle, most)
+            self._is_inexact = self._is_behind or not is_idle
+        pause = max(_BACKLOG_WORK_PER_PASS * (time.monotonic() - started), _LEAST_BACKLOG_SECONDS)
+        self._next_backlog_pass = time.monotonic() + pause
+        return is_due
 
     def settle(self) -> bool:
         """True if it ran a pass."""
-        if not self._is_inexact:
-            return False
-        self._cluster.spread(exact=True)
-        self._is_behind = self._is_inexact = False
-        return True
+        if is_due := self._is_inexact or self._cluster.is_switching:
+            self._cluster.settle()
+        self._is_behind, self._is_inexact, self._backlog_events = False, False, 0
+        return is_due

@@ -29,7 +29,7 @@ class AccountWeights:
 
     direction: Direction
     table: Table
-    width, steps, tolerance = len(_FITTED_TARGETS) + _RESIDUALS, 1, 0.0
+    width, steps, tolerance, settled_tolerance = len(_FITTED_TARGETS) + _RESIDUALS, 1, 0.0, 0.0
 
     @classmethod
     def fit(cls, graph: FixedGraph, direction: Direction, targets: Targets, labels: Ints) -> "AccountWeights":
@@ -55,7 +55,7 @@ class LabelsNearby:
     """The labels of friends, then of their friends: gender is often shared with the second and not with the first."""
 
     targets: Targets
-    direction, width, steps, tolerance = Direction.NEIGHBOURS, 10, 2, 0.05
+    direction, width, steps, tolerance, settled_tolerance = Direction.NEIGHBOURS, 10, 2, 0.05, 1e-5
 
     def values(self, users: UserFacts, sums: Floats) -> Floats:
         targets, degree = self.targets.get(users.labels), np.maximum(users.degrees[:, 2:], 1)

@@ -20,7 +20,7 @@ class Gamma:
 
     gamma: float = 0.9
     steps: int = 3
-    direction, width, tolerance = Direction.NEIGHBOURS, _WIDTH + len(CLASSES), 0.0
+    direction, width, tolerance, settled_tolerance = Direction.NEIGHBOURS, _WIDTH + len(CLASSES), 0.0, 0.0
 
     def values(self, users: UserFacts, sums: Floats) -> Floats:
         """The scores, then whether each label has reached the user."""

@@ -1,0 +1,97 @@
+"""A feed for scores, most of which have hardly moved when their row is dirty."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from kinflow_features.serving.columns import Columns
+from kinflow_features.serving.feeds import Current, Feed
+from kinflow_features.structures.names import Names
+from kinflow_features.structures.row_queue import RowQueue
+from kinflow_streams.arrays import AHEAD, Array, Floats, Ints, Mask, Rows, kernel, prefetch, slices, with_room
+
+# Scores are compared in cells of this many to the unit. An unchanged cell is not worth a write.
+_CELLS = 2000
+_ABSENT, _UNKNOWN = 0, -_CELLS
+_ROWS_AT_ONCE = 4096  # so that the steps of scoring find each other's results in the cache
+
+
+class ScoreFeed(Feed):
+    """While events flow, scores within `tolerance` of the store's are held back."""
+
+    def __init__(self, names: Names, width: int, tolerance: float) -> None:
+        super().__init__(names)
+        self._flowing_slack = int(tolerance * _CELLS)
+        self._slack = 0
+        self._served = np.zeros((0, width), np.int16)
+        self._is_guessed: Mask = np.zeros(0, bool)  # the store's value is near the one in `_served`, not equal to it
+        self._held = RowQueue()
+
+    @abstractmethod
+    def scores(self, rows: Rows) -> Floats:
+        """Values from 0 to 1, or NaN for null, that settle the whole row. All NaN means no row."""
+
+    @abstractmethod
+    def columns(self, scores: Floats) -> Columns: ...
+
+    def set_exact(self, exact: bool) -> None:
+        self._slack = 0 if exact else self._flowing_slack
+        if exact:
+            self.stale.add(self._held.take())
+
+    def republish(self, rows: Ints) -> None:
+        super().republish(rows)
+        self._reserve()
+        self._served[rows] = _UNKNOWN
+
+    def assume_published(self) -> None:
+        self.republish(np.arange(len(self._names)))
+        super().assume_published()
+
+    def guess_served(self) -> None:
+        """The store holds settled scores of this state, so small changes can be held back from the start."""
+        rows = np.arange(len(self._names), dtype=np.int32)
+        for some in slices(len(rows), _ROWS_AT_ONCE):
+            _compare(self._served, self._is_guessed, rows[some], self.scores(rows[some]), -1)
+        self._is_guessed[rows] = True
+
+    def _may_differ(self, rows: Rows) -> bool:
+        return super()._may_differ(rows) or self._held.has_any(rows)
+
+    def _current(self, rows: Rows, now: int, only_changes: bool) -> Current:
+        self._reserve()
+        present, absent = [rows[:0]], [rows[:0]]
+        kept: list[Floats] = [np.zeros((0, self._served.shape[1]))]
+        for some in (rows[part] for part in slices(len(rows), _ROWS_AT_ONCE)):
+            scores, slack = self.scores(some), self._slack if only_changes else -1
+            due, held, has_row = _compare(self._served, self._is_guessed, some, scores, slack)
+            self._held.add(some[held])
+            written = np.flatnonzero(due & has_row)
+            present.append(some[written])
+            kept.append(scores.take(written, axis=0))
+            absent.append(some[due & ~has_row])
+        return Current(np.concatenate(present), self.columns(np.concatenate(kept)), np.concatenate(absent))
+
+    def _reserve(self) -> None:
+        rows = len(self._names)
+        self._served, self._is_guessed = with_room(self._served, rows), with_room(self._is_guessed, rows)
+
+
+@kernel
+def _compare(served: Array, is_guessed: Mask, rows: Rows, scores: Array, slack: int) -> tuple[Mask, Mask, Mask]:
+    """Which rows are due, held back, and present. Those that are due count as served from here."""
+    due, held, present = np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_)
+    cells = np.empty(scores.shape[1], np.int16)
+    for i, row in enumerate(rows):
+        prefetch(served, rows[min(i + AHEAD, len(rows) - 1)])
+        moved, highest = int(is_guessed[row]), _ABSENT
+        for j in range(len(cells)):
+            # The offset keeps null further from any value than the slack.
+            cell = _ABSENT if np.isnan(scores[i, j]) else int(scores[i, j] * _CELLS + (_CELLS + 0.5))
+            cells[j], moved, highest = cell, max(moved, abs(cell - served[row, j])), max(highest, cell)
+        due[i], held[i], present[i] = moved > slack, 0 < moved <= slack, highest != _ABSENT
+        if due[i]:
+            is_guessed[row] = False
+            for j in range(len(cells)):
+                served[row, j] = cells[j]
+    return due, held, present
