@@ -88,3 +88,7 @@ def spans(starts: Ints, lengths: Ints) -> NDArray[np.int64]:
 
 def slices(length: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, length, size)]
+
+
+def rows_naming(column: Ints, wanted: Ints) -> Ints:
+    return np.flatnonzero(np.isin(column, wanted, kind="table"))

@@ -1,5 +1,6 @@
 import logging
 import os
+import pickle
 import subprocess
 import sys
 
@@ -12,22 +13,23 @@ from kinflow_features.sharding.routing import named
 from kinflow_features.structures.names import Named, Names
 from kinflow_features.structures.row_queue import RowQueue
 from kinflow_features.structures.sparse_rows import SparseRows
+from kinflow_features.structures.table import MappedTable, Table
 from kinflow_streams.key_index import KeyIndex
 
 seeds = st.integers(0, 2**32)
 
 
-@given(seeds)
-def test_sparse_rows_against_a_dense_matrix(seed):
-    rng, matrix, dense = np.random.default_rng(seed), SparseRows(), np.zeros((20, 300), int)
+@given(seeds, st.booleans())
+def test_sparse_rows_against_a_dense_matrix(seed, two_bits):
+    rng, matrix, dense = np.random.default_rng(seed), SparseRows(two_bits), np.zeros((20, 300), int)
     for _ in range(10):
         rows, columns = (rng.random((2, rng.integers(600))) ** 3 * np.array([dense.shape]).T).astype(int)
-        amounts = rng.choice([-1, 1], len(rows))
-        for row, column, amount, before in zip(
-            rows, columns, amounts, matrix.add(rows, columns, amounts)[0], strict=True
-        ):
-            assert dense[row, column] == before
-            dense[row, column] += amount
+        amounts, before = rng.choice([-1, 1], len(rows)), []
+        for n, cell in enumerate(zip(rows, columns, strict=True)):
+            amounts[n] *= 1 if 0 <= dense[cell] + amounts[n] <= (3 if two_bits else 1000) else -1
+            before.append(dense[cell])
+            dense[cell] += amounts[n]
+        assert matrix.add(rows, columns, amounts)[0].tolist() == before
         found = set(zip(*matrix.items(np.arange(20)), strict=True))
         assert found == set(zip(*dense.nonzero(), dense[dense.nonzero()], strict=True))
 
@@ -36,7 +38,7 @@ def test_churn_does_not_grow_the_pool():
     matrix = SparseRows()
     for column in range(2000):
         matrix.add(np.array([0, 0]), np.array([column, column]), np.array([1, -1]))
-    assert len(matrix.cells) == 64
+    assert len(matrix._cells) == 64
 
 
 @given(st.lists(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(0, 50).map(lambda n: n << 40), max_size=60)))
@@ -73,3 +75,11 @@ def test_an_id_has_one_shard_in_every_process():
     runs = (os.environ | {"PYTHONHASHSEED": seed} for seed in "12")
     (shards,) = {subprocess.check_output([sys.executable, "-c", script], env=env, text=True) for env in runs}
     assert set("01234") <= set(shards)
+
+
+def test_a_mapped_table_gives_what_was_saved_and_travels_as_a_path(tmp_path):
+    keys, values = np.arange(1000) * 7919, np.random.default_rng(0).random((1000, 5), np.float32)
+    Table.of(keys, values).save(tmp_path / "table")
+    sent = pickle.dumps(MappedTable(tmp_path / "table"))
+    assert len(sent) < 1000
+    np.testing.assert_equal(pickle.loads(sent).get(np.array([7919, 1])), [values[1], np.zeros(5)])

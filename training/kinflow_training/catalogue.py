@@ -5,7 +5,7 @@ from importlib import import_module
 
 from kinflow_features.models import Models
 from kinflow_features.serving import views
-from kinflow_features.structures.table import Table
+from kinflow_features.structures.table import MappedTable, Table
 from kinflow_streams.journal.recovery import reading
 from kinflow_training import paradox_job
 from kinflow_training.demographics.model import EMBEDDING_FILE, load_model
@@ -33,13 +33,14 @@ def run_job(name: str, job: Job) -> Card:
 def promoted_models(registry: Registry, instead: Mapping[str, str] | None = None) -> Models:
     versions = {**registry.promotions(), **(instead or {})}
     folders = {name: registry.folder(name, registry.card(name, version).version) for name, version in versions.items()}
-    model, tables = None, {}
+    model = None
+    tables: dict[str, tuple[str, Table]] = {}
     if folder := folders.get(DEMOGRAPHICS):
         model = load_model(folder, folders.get(TEXT))
         if (folder / EMBEDDING_FILE).exists():
-            tables[views.USER_EMBEDDING.name] = folder.name, Table.load(folder / EMBEDDING_FILE)
+            tables[views.USER_EMBEDDING.name] = folder.name, MappedTable(folder / EMBEDDING_FILE)
     if folder := folders.get(HASHTAGS):
         tables[views.HASHTAG_EMBEDDING.name] = folder.name, TagVectors.load(folder).table()
     if folder := folders.get(PARADOX):
-        tables[views.USER_PARADOX.name] = folder.name, Table.load(folder / paradox_job.TABLE_FILE)
+        tables[views.USER_PARADOX.name] = folder.name, MappedTable(folder / paradox_job.TABLE_FILE)
     return Models(model, tables)

@@ -118,10 +118,10 @@ class NeighbourSums:
 
     def _send_values(self, step: int, rows: Rows) -> None:
         values = self.signal.values(LiveFacts(self._users, self._graph, rows), self.get(rows, step))
-        values, links = np.ascontiguousarray(values, np.float64), self._graph.links
+        values = np.ascontiguousarray(values, np.float64)
         moved, changes, moves = sum_kernels.pass_on(self._passed, step, rows, values, self._tolerance)
         self._held[step].add(rows[(moves > self.signal.settled_tolerance * ONE) & (moves <= self._tolerance)])
-        ends, senders = sum_kernels.fan_out(links.blocks, links.cells, moved, _SENT_ALONG[self.signal.direction])
+        senders, ends, _ = self._graph.links.sweep(moved, _SENT_ALONG[self.signal.direction])
         self._deliver(step, ends, senders, changes)
 
     def _deliver(self, step: int, ends: Rows, senders: Rows, amounts: Array) -> None:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from kinflow_features.structures.sparse_rows import CAPACITY, SIZE, START, prefetch_rows
 from kinflow_streams.arrays import AHEAD, Array, Floats, Rows, inlined, kernel, prefetch
 
 # Fixed point makes sums independent of order and free of drift. 64 bits hold 4 billion values of the largest size.
@@ -44,21 +43,6 @@ def pass_on(passed: Array, step: int, rows: Rows, values: Array, tolerance: int)
             moved[count] = row
             count += 1
     return moved[:count], changes[:count], largest
-
-
-@kernel
-def fan_out(blocks: Array, cells: Array, rows: Rows, bits: int) -> tuple[Rows, Rows]:
-    """The far ends of these rows' links that have one of the bits, each with its row's place in `rows`."""
-    room = 1
-    for row in rows:
-        room += blocks[row, SIZE]
-    ends, senders, count = np.empty(room, np.int32), np.empty(room, np.int32), 0
-    for i, row in enumerate(rows):
-        prefetch_rows(blocks, cells, rows, i)
-        for cell in range(blocks[row, START], blocks[row, START] + blocks[row, CAPACITY]):
-            ends[count], senders[count] = cells[cell, 0] - 1, i
-            count += (cells[cell, 1] & bits) != 0
-    return ends[:count], senders[:count]
 
 
 @kernel

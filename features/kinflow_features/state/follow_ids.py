@@ -18,7 +18,7 @@ class FollowIds:
         self._contacts = KeyIndex()
         self._unfollows = Winners()  # a row for each user and id
         self._users = np.zeros(0, np.int64)
-        self._followees = SparseRows()
+        self._followees = SparseRows(two_bits=True)
 
     def name(self, follows: Events) -> Events:
         rows = self._unfollows.rows(follows.values[:, 0].copy())

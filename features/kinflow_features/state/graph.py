@@ -29,12 +29,11 @@ class Graph:
     def __init__(self, users: Names) -> None:
         self._users = users
         self.contacts = KeyIndex()  # users of other shards
-        self.links = SparseRows()
+        self.links = SparseRows(two_bits=True)
         self.degrees = np.zeros((0, 3), np.int32)
         self.winners = Winners()
 
     def reserve(self, users: int) -> None:
-        self.links.reserve(users)
         self.degrees = with_room(self.degrees, users)
 
     def follow(self, events: Events) -> tuple[LinkChanges, LinkChanges]:

@@ -77,7 +77,7 @@ _Columns = TypeVar("_Columns", Events, LinkChanges, CountChanges, SumChanges)
 
 def shard_of(keys: Keys, shards: int) -> Ints:
     """From the high bits, since the low ones choose slots in the shard's hash tables."""
-    return ((keys >> 33) % shards).astype(np.int16)
+    return ((keys >> 33) % shards).astype(np.int16) if shards > 1 else np.zeros(len(keys), np.int16)
 
 
 def select(columns: _Columns, rows: Ints | Mask) -> _Columns:

@@ -7,7 +7,7 @@ from kinflow_features.state.messages import Events, PostChanges, TagLists
 from kinflow_features.structures.names import Names
 from kinflow_features.structures.row_queue import RowQueue
 from kinflow_features.structures.sparse_rows import SparseRows
-from kinflow_streams.arrays import Ints, Rows, offsets_of, spans, with_room
+from kinflow_streams.arrays import Ints, Rows, offsets_of, rows_naming, spans, with_room
 from kinflow_streams.winners import Winners
 
 _POST = np.dtype(
@@ -31,7 +31,6 @@ class Posts:
         self.tags_of_user = SparseRows()  # how many of a user's posts have each tag
         self.retagged = RowQueue()  # the users for whom that has changed
         self._posts = np.zeros(0, _POST)
-        self._posts_of_user = SparseRows()
         self._uses = np.zeros(0, np.int32)  # all posts' tags, end to end
         self._use_count = 0
 
@@ -54,7 +53,9 @@ class Posts:
         return [replaced, self._count(rows[new], 1)]
 
     def erase(self, users: Rows) -> PostChanges:
-        return self._count(self._posts_of_user.items(users)[1], -1)
+        """By a scan: erasures are rare, and an index would cost every post time and memory."""
+        rows = rows_naming(self._posts["user"][: len(self.winners)], users)
+        return self._count(rows[self._posts["live"][rows]], -1)
 
     def _count(self, rows: Ints, sign: int) -> PostChanges:
         """Make these posts count, or with a negative sign stop counting."""
@@ -62,7 +63,6 @@ class Posts:
         posts = self._posts[rows]
         users, lengths, signs = posts["user"], posts["tags"].astype(np.int64), np.full(len(rows), sign)
         tags, user_of_use = self._uses[spans(posts["first_tag"], lengths)], np.repeat(users, lengths)
-        self._posts_of_user.add(users, rows, sign)
         before, after = self.tags_of_user.add(user_of_use, tags, sign)
         self.retagged.add(user_of_use)
         first_or_last = np.sign(after) - np.sign(before)

@@ -5,8 +5,7 @@ import numpy as np
 from kinflow_features.state.activity import Activity, Measure
 from kinflow_features.state.messages import CountChanges, Events
 from kinflow_features.structures.names import Names
-from kinflow_features.structures.sparse_rows import SparseRows
-from kinflow_streams.arrays import Ints, Keys, with_room
+from kinflow_streams.arrays import Ints, Keys, rows_naming, with_room
 from kinflow_streams.key_index import KeyIndex
 from kinflow_streams.winners import Winners
 
@@ -19,7 +18,6 @@ class Reactions:
         self.winners = Winners()
         self._reactions = np.zeros(0, _REACTION)  # one that does not count has a count of 0
         self._authors = KeyIndex()
-        self._by_user, self._by_author = SparseRows(), SparseRows()  # for erasure
 
     def update(self, events: Events) -> list[CountChanges]:
         rows, won = self.winners.offer(events.identity, events.ts, events.arrival)
@@ -34,9 +32,9 @@ class Reactions:
 
     def erase(self, users: Keys) -> CountChanges:
         """Take back what these users gave, and what they were given."""
-        givers, authors = self._users.find(users), self._authors.find(users)
-        given, received = self._by_user.items(givers[givers >= 0]), self._by_author.items(authors[authors >= 0])
-        return self._revert(np.union1d(given[1], received[1]))
+        reactions = self._reactions[: len(self.winners)]
+        given = rows_naming(reactions["user"], self._users.find(users))
+        return self._revert(np.union1d(given, rows_naming(reactions["author"], self._authors.find(users))))
 
     def _revert(self, rows: Ints) -> CountChanges:
         changes = self._count(rows[self._reactions["count"][rows] > 0], -1)
@@ -46,8 +44,6 @@ class Reactions:
     def _count(self, rows: Ints, sign: int) -> CountChanges:
         reactions = self._reactions[rows]
         amounts = sign * reactions["count"]
-        self._by_user.add(reactions["user"], rows, sign)
-        self._by_author.add(reactions["author"], rows, sign)
         self._activity.add(reactions["user"], self._given, amounts)
         return CountChanges(
             self._authors.keys[reactions["author"]], np.full(len(rows), self._received, np.int8), amounts

@@ -1,5 +1,6 @@
 """Rows of numbers, found by key."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +43,20 @@ class Table:
     @cached_property
     def _index(self) -> KeyIndex:
         return KeyIndex.of(self.keys)
+
+
+class MappedTable(Table):
+    """Its values stay in their file, since they are read only to be published. It travels to a shard as a path."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, stored = path, np.asarray(np.memmap(path, np.uint8, "r"))
+        start = 8 + int(stored[:8].view("<u8")[0])  # safetensors: the header's length, the header, the arrays
+        header = json.loads(stored[8:start].tobytes())
+        keys, values = (stored[start:][slice(*header[name]["data_offsets"])] for name in ("keys", "values"))
+        super().__init__(keys.view("<i8"), values.view("<f4").reshape(header["values"]["shape"]))
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return MappedTable, (self._path,)
 
 
 @kernel
