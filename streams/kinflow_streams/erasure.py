@@ -7,14 +7,17 @@ import polars as pl
 
 from kinflow_streams import clock
 from kinflow_streams.arrays import Keys
+from kinflow_streams.chunk import Form
 from kinflow_streams.events import SCHEMA, column_keys
 from kinflow_streams.key_index import KeyIndex
 from kinflow_streams.kinds import Kind
+from kinflow_streams.limits import KEPT_OF_OVERSIZED_BYTES
 
-# A bad record may hold an id anywhere: as a string of JSON, as a cell, or as a word.
+# A bad record may hold an id anywhere: as a string of JSON, as a cell, within a link, or as a word.
 _QUOTED = r""""(?:[^"\\]|\\.)*"?"""
-_POSSIBLE_IDS = (_QUOTED, r"[^,;|\t\r\n]+", r"""[^\s,;|"'{}\[\]]+""", r"[\w.-]+", r"\w+")
-_NOT_AN_ID = r""""(?:ts|age|birth_year|gender|likes|comments|count)"\s*:\s*"?[\d.]+"""
+_POSSIBLE_IDS = (_QUOTED, r"[^,;|\t\r\n]+", r"""[^\s,;|"'{}\[\]]+""", r"[\w.:%@+-]+", r"[\w.-]+", r"\w+")
+# Not `likes` and the other counts: a source may keep an id under such a name, and map it.
+_NOT_AN_ID = r""""(?:ts|age|birth_year|gender)"\s*:\s*"?[\d.]+"""
 
 
 def erasures(users: Keys) -> pl.DataFrame:
@@ -53,7 +56,14 @@ def without_erased_records(dead_letters: pl.DataFrame, erased: KeyIndex, seed: i
     is_kept = ~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(
         pl.concat([words["letter"]] * 2).filter(is_erased).implode()
     )
-    return dead_letters.with_columns(record=pl.when(is_kept).then("record"))
+    return dead_letters.with_columns(record=pl.when(is_kept & ~_cannot_be_searched(dead_letters)).then("record"))
+
+
+def _cannot_be_searched(letters: pl.DataFrame) -> pl.Expr:
+    """Binary formats and UTF-16, which have zero bytes, hide their ids. Those of a cut record may have been cut off."""
+    record, form = pl.col("record"), pl.col("form") if "form" in letters.columns else pl.lit(None)
+    is_cut = form.eq_missing(Form.FRAGMENT.value) & (record.bin.size() == KEPT_OF_OVERSIZED_BYTES)
+    return record.bin.contains(b"\0") | is_cut
 
 
 def _unescaped(quoted: str) -> str:

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +12,7 @@ from kinflow_streams.mapping import SourceMapping
 from kinflow_streams.places import count_waiting_letters
 from kinflow_streams.sources.backfill import Backfill
 from kinflow_streams.sources.file_request import FileRequest, Replay
-from support.sources import commit, ingest, stored_events
+from support.sources import commit, erase, ingest, stored_events
 
 CODES = {"1": "f"}
 
@@ -100,3 +101,22 @@ def test_letters_with_only_four_columns_are_replayed(journal):
     labels(journal, 1)
     replay(journal, gender_codes=CODES, as_of=5)
     assert stored_events(journal)["user", "ts"].rows() == [("old", 5), ("u0", 5)]
+
+
+def test_erasure_finds_a_user_under_any_name_in_any_form_of_letter(journal):
+    def messages(id):
+        about = [{"by": {"ids": [id]}}, {"likes": id}, {"uri": f"at://{id}/post/1"}, {"inner": json.dumps({"u": id})}]
+        return [json.dumps(record | {"ts": "soon"}) for record in about]
+
+    ids = {"gone": [4711, "did:plc:gone"], "kept": [47110, "did:plc:gone2"]}
+    for name, (number, did) in ids.items():
+        Path(f"{name}.jsonl").write_text("\n".join(messages(number) + messages(did)))
+        Path(f"{name}.csv").write_text(f"Who,ts\n{number}.0,soon\n{did},soon,extra\n")
+        pl.DataFrame({"who": [float(number)], "ts": ["soon"]}).write_parquet(f"{name}.parquet")
+    hidden = [json.dumps({"text": "x" * 2**22, "who": 4711}).encode(), b"\0\0\0\0\x01\xce\x49"]
+    Path("gone-unseen.jsonl").write_bytes(b"\n".join(hidden))
+    mappings = [SourceMapping(files="*", type="opt_out", fields={"user": "who"})]
+    ingest(journal, FileRequest([path.name for path in Path().glob("*.*")], mappings=mappings))
+    erase(journal, "4711", "did:plc:gone")
+    found = Counter((letter["source"][:4], letter["record"] is None) for letter in waiting(Journal(journal.folder)))
+    assert found == {("gone", True): 13, ("kept", False): 11}

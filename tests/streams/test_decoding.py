@@ -59,6 +59,7 @@ def test_ids_are_text(written, id):
         (b"", "not a JSON event"),
         (b"\xff\xfe", "not a JSON event"),
         (b"[]", "Expected `object`"),
+        ({"user": "a", "age": float("nan")}, "no NaN or Infinity"),
         (json.dumps(FOLLOW).encode() * 2, "trailing characters"),
         (b'{"x":' + b"[" * 100_000, "limit of 100 levels"),
         ({"user": "a", "text": "x" * 2**22}, "limit of 4,194,304 bytes"),

@@ -173,3 +173,23 @@ def test_a_row_of_totals_and_day_numbers_do_not_pass_in_silence():
     assert (events["likes"].to_list(), letter["position"]) == ([1, 2], 4)
     assert "totals" in letter["cause"]
     assert "before 1990" in report.notes[0]
+
+
+def test_numbers_as_spreadsheets_show_them():
+    rows = ["a;1,250", "b;1\u00a0250\u00a0000", "c;25,0", "d;25.0", "e;1.000", "1,234;5", "f;2,5", "10.100.200.123;"]
+    events, letters, _ = read("posts.csv", "\n".join(["user;likes", *rows]), type="post")
+    assert events["user", "likes"].rows() == [
+        ("a", 1250),
+        ("b", 1_250_000),
+        ("c", 25),
+        ("d", 25),
+        (rows[-1][:-1], None),
+    ]
+    assert [letter["cause"][:12] for letter in letters] == ["a count like", "an id looks ", "`likes` is n"]
+
+
+def test_genders_as_people_type_them_and_a_note_on_other_words():
+    events, _, report = read("labels.csv", "user,gender\na,F.\nb,ｍａｌｅ\nc,man\0\nd,weiblich\n")
+    assert events["gender"].to_list() == [1, 2, 2, 3]
+    assert report.notes[0].startswith("1 genders are neither")
+    assert read("labels.csv", gender_codes={"Weiblich": "f"})[0]["gender"].to_list() == [1, 2, 2, 1]

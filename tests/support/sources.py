@@ -5,7 +5,9 @@ from contextlib import closing
 import polars as pl
 
 from kinflow_streams.decoding.decoder import decode
-from kinflow_streams.events import SCHEMA
+from kinflow_streams.erasure import erasures
+from kinflow_streams.events import SCHEMA, column_keys
+from kinflow_streams.journal.compaction import write_snapshot
 from kinflow_streams.journal.parts import read_file, write_part
 from kinflow_streams.sources.backfill import Backfill
 from kinflow_streams.sources.kafka_options import KafkaOptions
@@ -24,6 +26,13 @@ def ingest(journal, request):
     for decoded, positions in backfill:
         commit(journal, decoded, positions)
     return backfill.reports[0]
+
+
+def erase(journal, *users):
+    """And write the snapshot that leaves them out."""
+    events = erasures(column_keys(pl.Series(users), journal.header.seed))
+    journal.commit([write_part(journal.segments, events)], [], {}, len(users))
+    write_snapshot(journal.folder)
 
 
 def stored_events(journal):

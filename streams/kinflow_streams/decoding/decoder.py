@@ -46,7 +46,8 @@ def _times(fields: Fields, as_of: int | None, now: int) -> tuple[Array, Mask]:
     """The time of each record, and where that is its own `ts`."""
     written = fields.word("ts")
     times, is_dated = parse_times(written), is_filled(written)
-    fields.reject(is_dated & (times == clock.UNDATED), "`ts` is neither ISO 8601 nor an epoch number")
+    cause = "`ts` is neither ISO 8601 nor an epoch number: write it like 2024-05-01T12:00:00Z"
+    fields.reject(is_dated & (times == clock.UNDATED), cause)
     if not is_dated.all():
         received = fields.column("received").to_arrow().fill_null(clock.UNDATED if as_of is None else as_of)
         times = np.where(is_dated, times, received.to_numpy())

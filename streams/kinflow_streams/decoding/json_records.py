@@ -10,11 +10,10 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from kinflow_streams.arrays import Array, Mask, kernel
 from kinflow_streams.chunk import NO_LETTERS, Chunk, Form, set_aside
+from kinflow_streams.decoding.json_faults import json_fault, past_limits
 from kinflow_streams.decoding.packed import packed_columns
 from kinflow_streams.decoding.paths import picker
-from kinflow_streams.limits import MAX_DEPTH, MAX_RECORD_BYTES
 from kinflow_streams.mapping import UNMAPPED, SourceMapping
 from kinflow_streams.texts import Texts
 
@@ -45,7 +44,6 @@ _Decode = Callable[[bytes], _Record]
 
 _AT_ONCE = 1000  # so few that their objects stay in the processor's cache
 _LONG_NUMBER = re.compile(rb"\d{19}")
-_PARTICULARS = re.compile(r" \(byte \d+\)|\[\d+\]")  # without them, like faults share a cause
 _decode = msgspec.json.Decoder(_Record).decode
 _decode_any = msgspec.json.Decoder(dict).decode
 _pack_into = msgspec.msgpack.Encoder().encode_into
@@ -54,7 +52,7 @@ _pack_into = msgspec.msgpack.Encoder().encode_into
 def parse_json(messages: Sequence[bytes] | pa.Array, origins: pl.DataFrame, mapping: SourceMapping = UNMAPPED) -> Chunk:
     """`origins` has a row for each message, with the `ORIGIN_COLUMNS`."""
     array = messages if isinstance(messages, pa.Array) else pa.array(messages, pa.large_binary())
-    causes, decode, packed = _past_limits(Texts.from_arrow(array)), _decoder(mapping), bytearray()
+    causes, decode, packed = past_limits(Texts.from_arrow(array)), _decoder(mapping), bytearray()
     quick = decode if mapping.fields else _decode
     is_good = np.ones(len(array), bool)
     is_good[list(causes)] = False
@@ -100,8 +98,7 @@ def _parse_into(packed: bytearray, messages: list[bytes], quick: _Decode, decode
             except msgspec.ValidationError:
                 records.append(decode(messages[len(records)]))
         except (msgspec.DecodeError, UnicodeError) as error:
-            why = "it is not UTF-8" if isinstance(error, UnicodeError) else _PARTICULARS.sub("", str(error))
-            causes[len(records)] = f"not a JSON event: {why}"
+            causes[len(records)] = json_fault(messages[len(records)], error)
             records.append(_Record())
     try:
         _pack_into(records, packed, end)
@@ -116,30 +113,3 @@ def _with_numbers_as_text(value: Any) -> Any:
     if isinstance(value, list):
         return [str(item) for item in value]
     return str(value) if isinstance(value, int) else value
-
-
-def _past_limits(messages: Texts) -> dict[int, str]:
-    too_deep = np.flatnonzero(_is_deeper(messages.offsets, messages.data, MAX_DEPTH)).tolist()
-    too_long = np.flatnonzero(np.diff(messages.offsets) > MAX_RECORD_BYTES).tolist()
-    causes = dict.fromkeys(too_deep, f"the message is nested over the limit of {MAX_DEPTH} levels")
-    return causes | dict.fromkeys(too_long, f"the message is over the limit of {MAX_RECORD_BYTES:,} bytes")
-
-
-@kernel
-def _is_deeper(offsets: Array, data: Array, limit: int) -> Mask:
-    is_deeper = np.zeros(len(offsets) - 1, np.bool_)
-    for n in range(len(is_deeper)):
-        at, end, depth, in_text = offsets[n], offsets[n + 1], 0, False
-        if end - at <= 2 * limit:  # too short to close so many brackets
-            continue
-        while at < end and depth <= limit:
-            byte = data[at]
-            if byte == 0x22:  # "
-                in_text = not in_text
-            elif in_text:
-                at += byte == 0x5C  # what follows a backslash
-            else:
-                depth += (byte | 0x20 == 0x7B) - (byte | 0x20 == 0x7D)  # [ and {, then ] and }
-            at += 1
-        is_deeper[n] = depth > limit
-    return is_deeper

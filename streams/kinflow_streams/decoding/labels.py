@@ -19,7 +19,8 @@ GENDER_WORDS = dict.fromkeys(["female", "f", "woman"], Gender.FEMALE) | dict.fro
 
 def genders(fields: Fields, where: Mask, gender_codes: Mapping[str, str]) -> tuple[Array, Mask]:
     """The genders, and where one is stated."""
-    word = fields.word("gender").str.to_lowercase().str.replace(r"^(-?\d+)\.0$", "$1")
+    word = fields.word("gender").str.normalize("NFKC").str.to_lowercase()
+    word = word.str.replace(r"^(-?\d+)\.0$|^(\pL+)[.\x00]+$", "$1$2")
     if gender_codes:
         word = word.replace({code.lower(): meaning.lower() for code, meaning in gender_codes.items()})
     is_number = np.isfinite(word.cast(pl.Float64, strict=False).to_numpy())

@@ -11,6 +11,7 @@ from kinflow_streams.decoding.decoder import Decoded, decode
 from kinflow_streams.decoding.times import EARLIEST_REAL_TIME
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal.records import FINISHED
+from kinflow_streams.kinds import Gender
 from kinflow_streams.mapping import file_mapping
 from kinflow_streams.sources.file_request import FileReport, FileRequest, Replay
 from kinflow_streams.sources.files import file_place, read_file
@@ -18,6 +19,7 @@ from kinflow_streams.sources.replay import replay_letters
 from kinflow_streams.sources.source_file import SourceFile
 
 _EARLY_TIMES = "some times are before 1990: a number in `ts` is epoch seconds, so write dates like 2024-05-01"
+_OTHER_GENDERS = "{:,} genders are neither female nor male: if your words mean those, map them in `gender_codes`"
 _Steps = Iterator[tuple[Decoded | None, dict[str, int]]]
 
 
@@ -53,17 +55,20 @@ class Backfill:
         if report.skipped:
             return
         source = SourceFile(path, place, file_mapping(request.mappings, path), request.type, report.notes)
+        other_genders = 0
         for chunk, end in read_file(source, after):
             decoded = decode(
                 replace(chunk, fixed_type=request.type, as_of=request.as_of), self._seed, request.gender_codes
             )
             report.tally += decoded.tally
+            other_genders += int((decoded.events["gender"] == Gender.OTHER.value).sum())
             if decoded.tally.causes.keys() - report.first_rejected.keys():
                 firsts = decoded.dead_letters.group_by("cause").agg(pl.col("position").min())
                 report.first_rejected = dict(firsts.iter_rows()) | report.first_rejected
             yield decoded, {place: end}
         if report.tally.earliest is not None and report.tally.earliest < EARLIEST_REAL_TIME:
             report.notes.append(_EARLY_TIMES)
+        report.notes += [_OTHER_GENDERS.format(other_genders)] * (other_genders > 0)
         # A file that gave nothing can be tried again as it is, with other settings.
         self._positions[place] = FINISHED if report.gave_events else 0
         yield None, {place: self._positions[place]}

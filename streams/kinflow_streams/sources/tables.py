@@ -14,7 +14,19 @@ from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.mapping import ID_FIELDS, NUMBER_FIELDS, SourceMapping, plain_name
 
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"]
-_ROUNDED_ID = "an id looks like 1.2E+17, so a spreadsheet has rounded it: export ids as text"
+_COUNT_FIELDS = ("likes", "comments", "count", "age", "birth_year")
+_GROUP_MARK = r"[,'\u00a0\u202f]"
+_GROUPED = rf"^[1-9]\d{{0,2}}({_GROUP_MARK}\d{{3}})+$"
+# Cells that cannot be read without a guess.
+_DOUBTS = (
+    (
+        ID_FIELDS,
+        r"^\d([.,]\d+)?[Ee]\+\d+$",
+        "an id looks like 1.2E+17, so a spreadsheet has rounded it: export ids as text",
+    ),
+    (ID_FIELDS, _GROUPED, "an id looks like 1,234, so a spreadsheet has formatted it: export ids as text"),
+    (("likes", "comments", "count"), r"^[1-9]\d{0,2}(\.\d{3})+$", "a count like 1.000 is ambiguous: write 1000 or 1"),
+)
 
 
 class Column(NamedTuple):
@@ -51,19 +63,19 @@ def table_chunk(
 ) -> Chunk:
     """`cells` has a column for each field. Numbers may stay numbers, and an id may be an integer."""
     texts = [name for name, dtype in cells.schema.items() if dtype == pl.String]
-    text_ids = [name for name in texts if name in ID_FIELDS]
     cells = cells.with_columns(
         *(_without(name, _MISSING if name in (*NUMBER_FIELDS, "gender") else [""]) for name in texts),
         *(cells[name].cast(pl.String) for name in cells.columns if name in ID_FIELDS and name not in texts),
     )
     is_kept = np.any([np.zeros(len(origins), bool), *map(is_filled, cells)], axis=0)
     unparsed = NO_LETTERS
-    if text_ids and cells.select(pl.any_horizontal(pl.col(text_ids).str.contains("[.+]").any())).item():
-        cells = cells.with_columns(pl.col(text_ids).str.replace(r"^(\d+)\.0+$", "$1"))
-        is_rounded = pl.any_horizontal(pl.col(text_ids).str.contains(r"^\d([.,]\d+)?[Ee]\+\d+$"))
-        if len(rounded := cells.select(is_rounded).to_series().arg_true().to_numpy()):
-            unparsed = set_aside(origins[rounded], [_ROUNDED_ID] * len(rounded), originals(rounded), Form.ROW)
-            is_kept[rounded] = False
+    if marked := [name for name in texts if name in (*ID_FIELDS, *_COUNT_FIELDS) and _has_marks(cells[name])]:
+        for fields, pattern, cause in _DOUBTS:
+            is_doubtful = pl.any_horizontal(False, *(cells[n].str.contains(pattern) for n in marked if n in fields))
+            if len(rows := np.flatnonzero(is_kept & pl.select(is_doubtful.fill_null(False)).to_series().to_numpy())):
+                letters = set_aside(origins[rows], [cause] * len(rows), originals(rows), Form.ROW)
+                unparsed, is_kept[rows] = pl.concat([unparsed, letters], how="diagonal").sort("position"), False
+        cells = cells.with_columns(map(_as_plain_number, marked))
     if "tags" in texts:
         cells = cells.with_columns(tags=split_tags(cells["tags"]))
     records = origins.hstack([pl.Series("row", np.arange(len(origins))), *cells])
@@ -73,3 +85,16 @@ def table_chunk(
 
 def _without(name: str, blanks: list[str]) -> pl.Expr:
     return pl.when(~pl.col(name).is_in(blanks)).then(name)
+
+
+def _has_marks(cells: pl.Series) -> bool:
+    return cells.str.contains(f"[.+{_GROUP_MARK}]").any()
+
+
+def _as_plain_number(name: str) -> pl.Expr:
+    """7.0 is 7. In a count so is 7,0, and 1,250 is 1250."""
+    cells = pl.col(name)
+    if name in ID_FIELDS:
+        return cells.str.replace(r"^(\d+)\.0+$", "$1")
+    ungrouped = cells.str.replace_all(_GROUP_MARK, "")
+    return pl.when(cells.str.contains(_GROUPED)).then(ungrouped).otherwise(cells.str.replace(r",00?$", ""))
