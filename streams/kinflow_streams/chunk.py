@@ -20,6 +20,10 @@ class Form(StrEnum):
     MESSAGE = "message"  # the bytes that were sent
     ROW = "row"  # a table's row, as a JSON object of all its columns
     FRAGMENT = "fragment"  # a line that does not fit its header, or the start of an oversized record
+    # A message of that format. Avro that could be decoded is held as JSON.
+    AVRO = "avro"
+    DEBEZIUM = "debezium"
+    JETSTREAM = "jetstream"
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,9 @@ class Chunk:
     header: frozenset[str] = frozenset()  # a table's fields, which tell the type of a row whose cells cannot
     fixed_type: str | None = None  # wins over the mapping's
     as_of: int | None = None
+    # Its records were made from another format's messages. They state their types, and `is_counted` marks one of each.
+    is_translated: bool = False
+    skipped: int = 0  # messages that are rightly no event
 
 
 def set_aside(origins: pl.DataFrame, causes: list[str], records: list[bytes], form: Form) -> pl.DataFrame:

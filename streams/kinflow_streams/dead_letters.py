@@ -16,6 +16,7 @@ from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.parts import read_file
 from kinflow_streams.places import TAKEN_LETTERS
+from kinflow_streams.schemas import schema_ids
 
 _AT_ONCE = 50_000
 
@@ -41,6 +42,11 @@ def waiting_letters(journal: Journal, positions: Mapping[str, int]) -> Iterator[
             yield from pl.concat(held, how="diagonal", rechunk=True).iter_slices(_AT_ONCE)
             held = [NO_LETTERS]
     yield from pl.concat(held, how="diagonal", rechunk=True).iter_slices(_AT_ONCE)
+
+
+def named_schemas(letters: Iterable[pl.DataFrame]) -> set[int]:
+    """The ids that the letters which are still Avro name."""
+    return {id for some in letters for id in schema_ids(some["record"].drop_nulls())}
 
 
 def has_cause(text: str | None) -> pl.Expr:

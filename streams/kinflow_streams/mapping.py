@@ -9,6 +9,7 @@ import msgspec
 ID_FIELDS = ("user", "follower", "followee", "author", "id", "post")
 NUMBER_FIELDS = ("ts", "likes", "comments", "count", "age", "birth_year")
 FIELDS = ("type", *ID_FIELDS, *NUMBER_FIELDS, "gender", "text", "tags")
+FORMATS = ("json", "avro", "debezium", "jetstream")
 
 
 class SourceMapping(msgspec.Struct, frozen=True):
@@ -18,6 +19,18 @@ class SourceMapping(msgspec.Struct, frozen=True):
     fields: dict[str, str] = {}  # where each of our fields is in their records, such as `actor.id`
     types: dict[str, str] = {}  # what each of their `type` words means
     columns: list[str] = []  # the header that a file lacks
+    format: str | None = None  # of its messages
+
+    @property
+    def may_be_avro(self) -> bool:
+        return self.format in ("avro", "debezium")
+
+    def for_type(self, given: str | None) -> "SourceMapping":
+        """A command's type is that of a table's rows, which tells what its deletes mean."""
+        return msgspec.structs.replace(self, type=given) if given and self.format == "debezium" else self
+
+    def own_types(self) -> dict[str, str]:
+        return {word.strip().lower(): name for word, name in self.types.items()}
 
     def paths(self) -> dict[str, str]:
         """Where to find each field. A name that was mapped to another field no longer stands for its own."""
@@ -43,7 +56,7 @@ def file_mapping(mappings: Sequence[SourceMapping], path: PurePath) -> SourceMap
 
 def _merged(matches: list[SourceMapping]) -> SourceMapping:
     """Each setting comes from the first match that has it."""
-    names = ("type", "fields", "types", "columns")
+    names = ("type", "fields", "types", "columns", "format")
     return SourceMapping(
         **{name: value for match in matches[::-1] for name in names if (value := getattr(match, name))}
     )

@@ -4,6 +4,11 @@ from kinflow_streams.journal.records import Progress
 
 TAKEN_LETTERS = "dead-letters"  # how many letters replays have taken from the front of the queue
 
+JETSTREAM_TIME = "jetstream-time"  # of the last message read
+JETSTREAM_TIES = "jetstream-ties"  # how many messages of that very time were read
+JETSTREAM_HOST = "jetstream-host"  # a checksum of the server's name
+JETSTREAM_SOURCE = "jetstream:"  # and the server's name, in a dead letter
+
 
 def count_waiting_letters(progress: Progress) -> int:
     return progress.rejected - progress.positions.get(TAKEN_LETTERS, 0)

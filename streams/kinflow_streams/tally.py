@@ -12,6 +12,7 @@ class Tally(msgspec.Struct):
     undated: int = 0
     earliest: int | None = None  # of the accepted records' times
     latest: int | None = None
+    skipped: int = 0  # messages that are rightly no event
 
     @property
     def events(self) -> int:
@@ -30,4 +31,5 @@ class Tally(msgspec.Struct):
             self.undated + other.undated,
             min(times, default=None),
             max(times, default=None),
+            self.skipped + other.skipped,
         )

@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from kinflow_streams.journal.journal import Journal
 from kinflow_streams.sources.file_request import FileRequest
 from support.homes import ScratchHome, write_events
 from support.sources import ingest
+from support.stand_ins import FOLLOW, NOON, JetstreamStandIn, RegistryStandIn, avro_record, commit
 
 
 @pytest.fixture
@@ -40,6 +42,11 @@ def test_a_dry_run_shows_types_times_and_rejects_under_the_settings_mapping(idle
         ('[[sources]]\ntopic = "t"\nfields = { src = "follower" }', "no field 'src'"),
         ('[[sources]]\ntopic = "t"\ntypes = { follow = "sub" }', "no event type 'sub'"),
         ('[kafka]\ntypes = { t = "folow" }', "no event type 'folow'"),
+        ('[[sources]]\ntopic = "t"\nformat = "avro"', "schema_registry.url"),
+        ('[[sources]]\nurl = "ws://127.0.0.1:1"', 'needs format = "jetstream"'),
+        ('[[sources]]\ntopic = "t"\nformat = "jetstream"\ntype = "post"', "takes no `type`"),
+        ('[schema_registry]\nurl = "http://me:hunter2@127.0.0.1:1"', "^(?!.*hunter2).*no login in it"),
+        ('[schema_registry]\npassword = "hunter2"', "^(?!.*hunter2).*needs both"),
         ('[kafka]\nusername = "me"', "kafka.password"),
     ],
 )
@@ -84,3 +91,32 @@ def test_replayed_letters_are_served_and_no_longer_count_as_rejected(home, monke
     assert home.get("user_propagation:female", "b") == [pytest.approx(1, abs=0.01)]
     assert (home.json("status")["events"], home.json("status")["rejected"]) == (2, 1)
     assert home.json("dead-letters")["rejected"] == 1
+
+
+def test_a_jetstream_capture_is_named_on_the_command_line(idle_home):
+    write_events("capture.jsonl", [commit("a", FOLLOW, "k", {"subject": "b"}), commit("a", "other", "k")])
+    lines = idle_home.run("ingest", "capture.jsonl", "--format", "jetstream", "--dry-run").stdout.splitlines()
+    assert lines[0].endswith("1 events (1 follow)")
+    assert lines[2] == "  1 messages are no event, and were skipped"
+
+
+def test_run_reads_avro_and_a_jetstream_together_and_stores_no_login(home, kafka, monkeypatch):
+    follows = [commit(name, FOLLOW, "k", {"subject": "b"}, NOON + n) for n, name in enumerate("xyz")]
+    with RegistryStandIn("me:hunter2") as registry, closing(JetstreamStandIn(follows[:2])) as jetstream:
+        schema, topic = avro_record("Follow", follower="string", followee="string"), kafka.topic()
+        known = registry.framed(registry.register(schema), {"follower": "a", "followee": "b"})
+        kafka.send(topic, [known, b"\0\0\0\0\x02\x02c\x02b"])
+        Path("kinflow.toml").write_text(
+            f'[[sources]]\ntopic = "*"\nformat = "avro"\n[[sources]]\nurl = "{jetstream.url}"\nformat = "jetstream"\n'
+            f'[schema_registry]\nurl = "{registry.url}"\nusername = "me"\n'
+        )
+        monkeypatch.setenv("KINFLOW_SCHEMA_REGISTRY__PASSWORD", "hunter2")
+        monkeypatch.setenv("KINFLOW_KAFKA__API_VERSION", kafka.api_version or "")
+        status = home.json("run", "--kafka", kafka.servers, "--topic", topic, "--until-idle")
+        assert (status["events"], status["rejected"]) == (3, 1)
+        jetstream.messages = follows
+        assert home.json("run", "--jetstream", jetstream.url, "--until-idle")["events"] == 4
+        registry.register(schema | {"name": "Later"})
+        assert home.json("dead-letters", "--replay")["events"] == 1
+    assert home.get("user_graph:followers", "b") == [5]
+    assert not [path for path in home.folder.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()]

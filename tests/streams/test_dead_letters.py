@@ -9,10 +9,9 @@ from kinflow_streams.dead_letters import waiting_letters, write_export
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.parts import read_file, write_part
 from kinflow_streams.mapping import SourceMapping
-from kinflow_streams.places import count_waiting_letters
 from kinflow_streams.sources.backfill import Backfill
 from kinflow_streams.sources.file_request import FileRequest, Replay
-from support.sources import commit, erase, ingest, stored_events
+from support.sources import commit, erase, ingest, replay, stored_events, waiting
 
 CODES = {"1": "f"}
 
@@ -20,16 +19,6 @@ CODES = {"1": "f"}
 @pytest.fixture
 def journal(tmp_path):
     return Journal(tmp_path / "journal")
-
-
-def replay(journal, cause=None, edits=None, **options):
-    return ingest(journal, FileRequest([], replay=Replay(str(journal.folder), cause, edits), **options))
-
-
-def waiting(journal):
-    letters = [row for some in waiting_letters(journal, journal.progress.positions) for row in some.rows(named=True)]
-    assert len(letters) == count_waiting_letters(journal.progress)
-    return letters
 
 
 def labels(journal, *genders):
@@ -117,6 +106,6 @@ def test_erasure_finds_a_user_under_any_name_in_any_form_of_letter(journal):
     Path("gone-unseen.jsonl").write_bytes(b"\n".join(hidden))
     mappings = [SourceMapping(files="*", type="opt_out", fields={"user": "who"})]
     ingest(journal, FileRequest([path.name for path in Path().glob("*.*")], mappings=mappings))
-    erase(journal, "4711", "did:plc:gone")
-    found = Counter((letter["source"][:4], letter["record"] is None) for letter in waiting(Journal(journal.folder)))
+    letters = waiting(erase(journal, "4711", "did:plc:gone"))
+    found = Counter((letter["source"][:4], letter["record"] is None) for letter in letters)
     assert found == {("gone", True): 13, ("kept", False): 11}

@@ -5,9 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kinflow_streams.decoding.event_types import EVENT_TYPES
-from kinflow_streams.mapping import FIELDS, ID_FIELDS
+from kinflow_streams.mapping import FIELDS, ID_FIELDS, SourceMapping
 from support.local import decode_messages
 from support.naive_decoder import naive_rows
+from support.stand_ins import FOLLOW, LIKE, POST, change, commit
 
 EDGES = [
     sign * 2**bits + step for bits in (5, 7, 8, 15, 16, 31, 32, 63, 64, 130) for step in (-1, 0) for sign in (1, -1)
@@ -83,3 +84,28 @@ def test_every_message_is_accepted_or_kept_as_a_dead_letter(messages):
     decoded = decode_messages(sent)
     assert decoded.tally.events + len(decoded.dead_letters) == len(messages)
     assert all(record == sent[n] for n, record in decoded.dead_letters["position", "record"].iter_rows())
+
+
+def _with_one_value_changed(value, data):
+    if not (isinstance(value, dict) and value and data.draw(st.integers(0, 4))):
+        return data.draw(anything)
+    key = data.draw(st.sampled_from(sorted(value)))
+    return value | {key: _with_one_value_changed(value[key], data)}
+
+
+@settings(max_examples=30)
+@given(st.sampled_from([None, *EVENT_TYPES]), st.data())
+def test_every_change_and_commit_is_accepted_skipped_or_kept_as_a_dead_letter(type, data):
+    row = {"type": "post", "user": 1, "follower": 1, "followee": 2, "id": 3, "post": 4, "text": "", "ts": 5, "age": 6}
+    record = {"subject": {"uri": f"at://a/{POST}/k"}, "text": "", "reply": {"parent": {"uri": f"at://a/{POST}/k"}}}
+    samples = {
+        "debezium": [change(op, row, row | {"user": 7}) for op in "crud"],
+        "jetstream": [
+            commit("a", collection, "k", body) for collection in (FOLLOW, POST, LIKE) for body in (record, None)
+        ],
+    }
+    for format, messages in samples.items():
+        changed = [_with_one_value_changed(message, data) for message in messages * 4]
+        _, letters, tally = decode_messages(changed, mapping=SourceMapping(format=format, type=type))
+        assert len(changed) - len(letters) <= tally.events + tally.skipped <= len(changed)
+        assert letters["position"].is_unique().all()

@@ -4,12 +4,15 @@ from contextlib import closing
 
 import polars as pl
 
+from kinflow_streams.dead_letters import waiting_letters
 from kinflow_streams.decoding.decoder import decode
 from kinflow_streams.erasure import erasures
 from kinflow_streams.events import SCHEMA, column_keys
 from kinflow_streams.journal.compaction import write_snapshot
 from kinflow_streams.journal.parts import read_file, write_part
+from kinflow_streams.places import count_waiting_letters
 from kinflow_streams.sources.backfill import Backfill
+from kinflow_streams.sources.file_request import FileRequest, Replay
 from kinflow_streams.sources.kafka_options import KafkaOptions
 from kinflow_streams.sources.kafka_topics import KafkaTopics
 from support.servers import wait_until
@@ -29,10 +32,20 @@ def ingest(journal, request):
 
 
 def erase(journal, *users):
-    """And write the snapshot that leaves them out."""
+    """Returns the journal with a snapshot that leaves them out."""
     events = erasures(column_keys(pl.Series(users), journal.header.seed))
     journal.commit([write_part(journal.segments, events)], [], {}, len(users))
-    write_snapshot(journal.folder)
+    return write_snapshot(journal.folder)
+
+
+def replay(journal, cause=None, edits=None, schemas=None, **options):
+    return ingest(journal, FileRequest([], replay=Replay(str(journal.folder), cause, edits, schemas or {}), **options))
+
+
+def waiting(journal):
+    letters = [row for some in waiting_letters(journal, journal.progress.positions) for row in some.rows(named=True)]
+    assert len(letters) == count_waiting_letters(journal.progress)
+    return letters
 
 
 def stored_events(journal):

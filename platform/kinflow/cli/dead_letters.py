@@ -13,6 +13,7 @@ from kinflow.home import Home
 from kinflow.reports.cells import printable
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal.journal import Journal
+from kinflow_streams.schemas import Schemas
 from kinflow_streams.sources.file_request import Replay
 
 if TYPE_CHECKING:
@@ -53,23 +54,31 @@ def dead_letters(
         raise KinflowError("--type, --as-of and --dry-run are for a replay. Add --replay.")
     Home(home).require()
     journal = Journal(Home(home).journal)
+    letters = (some.filter(has_cause(cause)) for some in waiting_letters(journal, journal.progress.positions))
     if is_replay:
-        chosen = Replay(str(journal.folder), cause, str(edits.absolute()) if edits else None)
+        chosen = Replay(str(journal.folder), cause, str(edits.absolute()) if edits else None, _schemas(home, letters))
         request = msgspec.structs.replace(file_request(home, [], type, as_of), replay=chosen)
         # A replay writes anew every letter that it does not accept, so one that would accept none is not made.
         result = try_out(request, journal.progress.positions)
-        if result.files[0].gave_events and not dry_run:
+        if (result.files[0].gave_events or result.files[0].tally.skipped) and not dry_run:
             result = carry_out(request, home)
         print_reports(result, as_json)
         report = result.files[0]
         raise typer.Exit(1 if report.error or (report.tally.rejected and not report.tally.events) else 0)
-    letters = (some.filter(has_cause(cause)) for some in waiting_letters(journal, journal.progress.positions))
     if not export:
         _print_causes(_by_cause(letters, examples), as_json)
     elif as_json:
         print_json({"exported": write_export(export, letters)})
     else:
         typer.echo(f"Wrote {write_export(export, letters):,} letters. Mend each `record`, then pass --edits {export}.")
+
+
+def _schemas(home: Path, letters: Iterable["pl.DataFrame"]) -> Schemas:
+    from kinflow.settings import load_settings
+    from kinflow_streams.dead_letters import named_schemas
+
+    registry = load_settings(Home(home).folder).schema_registry.client()
+    return registry.fetch(named_schemas(letters)) if registry else {}
 
 
 def _by_cause(letters: Iterable["pl.DataFrame"], examples: int) -> list[_Cause]:

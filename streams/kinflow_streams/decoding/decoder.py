@@ -34,8 +34,9 @@ def decode(chunk: Chunk, seed: int, gender_codes: Mapping[str, str]) -> Decoded:
     types = RecordTypes(chunk, fields)
     times, is_dated = _times(fields, chunk.as_of, now)
     events = EventRows(fields, types, times, gender_codes, now).of_good_records(is_dated, seed)
-    known = times[fields.is_good & (times != clock.UNDATED)]
-    tally = Tally(types.counts(fields.is_good), inferred=int(np.count_nonzero(fields.is_good & types.is_inferred)))
+    counted = fields.is_good & fields.column("is_counted").to_numpy() if chunk.is_translated else fields.is_good
+    known = times[counted & (times != clock.UNDATED)]
+    tally = Tally(types.counts(counted), inferred=int(np.count_nonzero(counted & types.is_inferred)))
     tally.undated = tally.events - len(known)
     if len(known):
         tally.earliest, tally.latest = int(known.min()), int(known.max())
@@ -56,6 +57,7 @@ def _times(fields: Fields, as_of: int | None, now: int) -> tuple[Array, Mask]:
 
 
 def _with_letters(events: pl.DataFrame, tally: Tally, chunk: Chunk, fields: Fields) -> Decoded:
+    tally.skipped = chunk.skipped
     if not (fields.faults or len(chunk.unparsed)):
         return Decoded(events, NO_LETTERS, tally)
     parts = [NO_LETTERS, chunk.unparsed]
@@ -72,6 +74,8 @@ def _with_letters(events: pl.DataFrame, tally: Tally, chunk: Chunk, fields: Fiel
         record=pl.when(is_oversized).then(record.bin.head(KEPT_OF_OVERSIZED_BYTES)).otherwise(record),
         form=pl.when(is_oversized).then(pl.lit(Form.FRAGMENT.value)).otherwise("form"),
     )
+    if chunk.is_translated:  # several of a message's events may be bad
+        letters = letters.unique(["place", "position", "record"], keep="last", maintain_order=True)
     tally.causes = count_causes(letters)
     return Decoded(events, letters.sort("source", "position"), tally)
 

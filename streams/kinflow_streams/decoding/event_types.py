@@ -42,8 +42,8 @@ EVENT_TYPES = {
 _CODES = {name: code for code, name in enumerate(EVENT_TYPES)}
 _NONE = len(_CODES)
 _NAMES = pl.Enum(list(EVENT_TYPES))
-_TELLING_FIELDS = {"follow": ["follower"], "label": ["gender", "age", "birth_year"], "post": ["tags", "text"]}
-_UNKNOWN_TYPE = f"`type` is none of {', '.join(EVENT_TYPES)}"
+TELLING_FIELDS = {"follow": ["follower"], "label": ["gender", "age", "birth_year"], "post": ["tags", "text"]}
+UNKNOWN_TYPE = f"`type` is none of {', '.join(EVENT_TYPES)}"
 _NO_TYPE = "there is no `type`, and no `follower`, `gender`, `age`, `tags` or `text` to tell it by"
 
 
@@ -52,11 +52,11 @@ class RecordTypes:
 
     def __init__(self, chunk: Chunk, fields: Fields) -> None:
         self.is_inferred = np.zeros(fields.count, bool)
-        if fixed := chunk.fixed_type or chunk.mapping.type:
+        if (fixed := chunk.fixed_type or chunk.mapping.type) and not chunk.is_translated:
             self._codes = np.full(fields.count, _CODES[fixed], np.uint8)
         else:
             self._codes = _codes_of(fields.column("type"))
-            if chunk.mapping.types or (self._codes == _NONE).any():
+            if not chunk.is_translated and (chunk.mapping.types or (self._codes == _NONE).any()):
                 self._work_out(chunk, fields)
         self.present = {name: EVENT_TYPES[name] for name in self.counts(fields.is_good)}
 
@@ -75,14 +75,14 @@ class RecordTypes:
 
     def _work_out(self, chunk: Chunk, fields: Fields) -> None:
         written = fields.word("type").str.to_lowercase()
-        if own := {word.strip().lower(): name for word, name in chunk.mapping.types.items()}:
+        if own := chunk.mapping.own_types():
             written = written.replace(own)
         self._codes, self.is_inferred = _codes_of(written), ~is_filled(written)
-        fields.reject((self._codes == _NONE) & ~self.is_inferred, _UNKNOWN_TYPE)
-        by_header = [name for name, telling in _TELLING_FIELDS.items() if chunk.header.intersection(telling)]
+        fields.reject((self._codes == _NONE) & ~self.is_inferred, UNKNOWN_TYPE)
+        by_header = [name for name, telling in TELLING_FIELDS.items() if chunk.header.intersection(telling)]
         if len(by_header) == 1:
             self._codes[self.is_inferred] = _CODES[by_header[0]]
-        for name, telling in reversed(_TELLING_FIELDS.items()):
+        for name, telling in reversed(TELLING_FIELDS.items()):
             for field in filter(fields.has, telling):
                 self._codes[self.is_inferred & is_filled(fields.column(field))] = _CODES[name]
         fields.reject(self._codes == _NONE, _NO_TYPE)

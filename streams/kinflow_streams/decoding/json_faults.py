@@ -6,13 +6,22 @@ import numpy as np
 
 from kinflow_streams.arrays import Array, Mask, kernel
 from kinflow_streams.limits import MAX_DEPTH, MAX_RECORD_BYTES
+from kinflow_streams.schemas import schema_id
 from kinflow_streams.texts import Texts
 
 _PARTICULARS = re.compile(r" \(byte \d+\)|\[\d+\]")  # without them, like faults share a cause
 _NOT_A_NUMBER = re.compile(rb'": ?-?(NaN|Infinity)\b')  # as Python's `json` writes a missing value
 
 
+class BadMessageError(Exception):
+    """Its text is the dead letter's cause."""
+
+
 def json_fault(message: bytes, error: Exception, expected: str = "a JSON event") -> str:
+    if not message:
+        return f"not {expected}: it is empty, as a tombstone is"
+    if schema_id(message) is not None:
+        return f"not {expected}: it looks like Avro, so give its source a `format`"
     if isinstance(error, UnicodeError):
         return f"not {expected}: it is not UTF-8"
     if "malformed" in str(error) and _NOT_A_NUMBER.search(message):

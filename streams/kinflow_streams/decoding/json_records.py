@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from kinflow_streams.arrays import Ints
 from kinflow_streams.chunk import NO_LETTERS, Chunk, Form, set_aside
 from kinflow_streams.decoding.json_faults import json_fault, past_limits
 from kinflow_streams.decoding.packed import packed_columns
@@ -49,9 +50,15 @@ _decode_any = msgspec.json.Decoder(dict).decode
 _pack_into = msgspec.msgpack.Encoder().encode_into
 
 
-def parse_json(messages: Sequence[bytes] | pa.Array, origins: pl.DataFrame, mapping: SourceMapping = UNMAPPED) -> Chunk:
-    """`origins` has a row for each message, with the `ORIGIN_COLUMNS`."""
+def parse_json(
+    messages: Sequence[bytes] | pa.Array,
+    origins: pl.DataFrame,
+    mapping: SourceMapping = UNMAPPED,
+    originals: Callable[[Ints], list[bytes]] | None = None,
+) -> Chunk:
+    """`origins` has a row for each message, with the `ORIGIN_COLUMNS`. Dead letters hold `originals`, if given."""
     array = messages if isinstance(messages, pa.Array) else pa.array(messages, pa.large_binary())
+    originals = originals or (lambda rows: array.take(rows).to_pylist())
     causes, decode, packed = past_limits(Texts.from_arrow(array)), _decoder(mapping), bytearray()
     quick = decode if mapping.fields else _decode
     is_good = np.ones(len(array), bool)
@@ -64,9 +71,9 @@ def parse_json(messages: Sequence[bytes] | pa.Array, origins: pl.DataFrame, mapp
     unparsed = NO_LETTERS
     if bad := sorted(causes):
         is_good[bad] = False
-        unparsed = set_aside(origins[bad], [causes[n] for n in bad], array.take(bad).to_pylist(), Form.MESSAGE)
+        unparsed = set_aside(origins[bad], [causes[n] for n in bad], originals(np.array(bad)), Form.MESSAGE)
         records = records.filter(is_good)
-    return Chunk(records, lambda rows: array.take(rows).to_pylist(), Form.MESSAGE, unparsed, mapping)
+    return Chunk(records, originals, Form.MESSAGE, unparsed, mapping)
 
 
 def _decoder(mapping: SourceMapping) -> _Decode:

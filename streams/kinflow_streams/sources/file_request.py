@@ -3,6 +3,7 @@
 import msgspec
 
 from kinflow_streams.mapping import SourceMapping
+from kinflow_streams.schemas import Schemas
 from kinflow_streams.tally import Tally
 
 
@@ -12,6 +13,7 @@ class Replay(msgspec.Struct, frozen=True):
     journal: str
     cause: str | None = None  # only those whose cause holds this text
     edits: str | None = None  # only those in this export, as they are written there
+    schemas: Schemas = {}  # those that its Avro letters name: the request is stored, so it holds no login
 
 
 class FileRequest(msgspec.Struct, frozen=True):

@@ -12,6 +12,7 @@ import pyarrow as pa
 from kinflow_streams.chunk import Chunk
 from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.limits import MAX_RECORD_BYTES
+from kinflow_streams.sources.avro_file import read_avro
 from kinflow_streams.sources.delimited import read_delimited
 from kinflow_streams.sources.json_lines import read_json_lines
 from kinflow_streams.sources.layout import EDGE_LISTS
@@ -22,7 +23,9 @@ _READERS: dict[str, Callable[[SourceFile], Iterator[Chunk]]] = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json_lines),
     **dict.fromkeys([".csv", ".tsv", ".txt", *EDGE_LISTS], read_delimited),
     ".parquet": read_parquet,
+    ".avro": read_avro,
 }
+_TABLE_READERS = (read_delimited, read_parquet)
 
 
 def find_files(paths: Iterable[Path]) -> list[Path]:
@@ -56,13 +59,16 @@ def read_file(source: SourceFile, after: int = 0) -> Iterator[tuple[Chunk, int]]
             f"its format is unknown. End its name in {', '.join(_READERS)}, then {', '.join(COMPRESSIONS)} "
             "if it is compressed."
         )
+    if source.mapping.format in ("debezium", "jetstream") and _READERS[file_format(path)] in _TABLE_READERS:
+        raise UnreadableFileError(f"a table cannot hold {source.mapping.format} messages. Give them as JSON lines.")
+    end = after
     try:
         _check_whole(path)
         for chunk in _READERS[file_format(path)](source):
             parts = [chunk.records, chunk.unparsed]
             records, unparsed = (part.filter(pl.col("position") > after) for part in parts) if after else parts
-            if len(records) or len(unparsed):
-                end = max(part["position"][-1] for part in (records, unparsed) if len(part))
+            if len(records) or len(unparsed) or (chunk.skipped and not after):
+                end = max([end, *(part["position"][-1] for part in (records, unparsed) if len(part))])
                 yield replace(chunk, records=records, unparsed=unparsed), end
     except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
         if "straddl" in str(error):
@@ -73,7 +79,7 @@ def read_file(source: SourceFile, after: int = 0) -> Iterator[tuple[Chunk, int]]
 def _check_whole(path: Path) -> None:
     """Refuse a file before any of it counts: mended, it is another file, and its rows with no id would count twice."""
     reader = _READERS[file_format(path)]
-    if reader is read_parquet:
+    if reader in (read_parquet, read_avro):
         return
     # In JSON lines a bad byte spoils one line, which becomes a dead letter.
     decoder = codecs.getincrementaldecoder("utf-8")("strict" if reader is read_delimited else "ignore")

@@ -12,12 +12,13 @@ import polars as pl
 from kinflow_streams.chunk import ORIGIN_COLUMNS, Chunk, Form
 from kinflow_streams.dead_letters import LETTER_NAME, has_cause, read_edits, waiting_letters
 from kinflow_streams.decoding.decoder import NO_EVENTS, Decoded, count_causes, decode
-from kinflow_streams.decoding.json_records import parse_json
+from kinflow_streams.decoding.formats import parse_messages
 from kinflow_streams.decoding.paths import follow
 from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.journal.journal import Journal
-from kinflow_streams.mapping import SourceMapping, file_mapping, topic_mapping
-from kinflow_streams.places import TAKEN_LETTERS
+from kinflow_streams.mapping import FORMATS, SourceMapping, file_mapping, topic_mapping
+from kinflow_streams.places import JETSTREAM_SOURCE, TAKEN_LETTERS
+from kinflow_streams.schemas import Schemas
 from kinflow_streams.sources.file_request import FileRequest, Replay
 from kinflow_streams.sources.tables import field_columns, table_chunk
 from kinflow_streams.tally import Tally
@@ -51,14 +52,19 @@ def replay_letters(
 def _decoded(letters: pl.DataFrame, request: FileRequest, seed: int) -> Iterator[Decoded]:
     first = letters.row(0, named=True)
     mapping, as_of = _mapping(request, first["source"]), first["as_of"]
-    mapping = msgspec.structs.replace(mapping, type=mapping.type or first["source_type"])
+    fixed_type, format = request.type or first["given_type"], first["form"] if first["form"] in FORMATS else None
+    mapping = msgspec.structs.replace(
+        mapping, type=mapping.type or first["source_type"], format=mapping.format or format
+    )
+    schemas = request.replay.schemas if request.replay else {}
     if first["form"] is None:  # an older letter
         letters = letters.with_columns(place="source")
     for some in _by_header(letters) if first["form"] == Form.ROW else [letters]:
-        if chunk := _chunk(some, first["form"], mapping):
-            fixed_type = request.type or first["given_type"]
+        if chunk := _chunk(some, first["form"], mapping.for_type(fixed_type), schemas):
             chunk = replace(chunk, fixed_type=fixed_type, as_of=request.as_of if as_of is None else as_of)
             yield decode(chunk, seed, request.gender_codes)
+            if chunk.form != Form.ROW:
+                continue
             # A row in which the mapping finds nothing looks blank, and must not be dropped for that.
             some = some.filter(~np.isin(some["position"], [*chunk.records["position"], *chunk.unparsed["position"]]))
         yield Decoded(NO_EVENTS, some, Tally(causes=count_causes(some)))
@@ -67,6 +73,8 @@ def _decoded(letters: pl.DataFrame, request: FileRequest, seed: int) -> Iterator
 def _mapping(request: FileRequest, source: str) -> SourceMapping:
     if source.startswith("kafka:"):
         return topic_mapping(request.mappings, source.removeprefix("kafka:").rpartition("/")[0])
+    if source.startswith(JETSTREAM_SOURCE):
+        return SourceMapping(format="jetstream")
     return file_mapping(request.mappings, PurePath(source))
 
 
@@ -75,10 +83,10 @@ def _by_header(letters: pl.DataFrame) -> list[pl.DataFrame]:
     return letters.with_columns(alike=letters["place"] + pl.Series(headers)).partition_by("alike", include_key=False)
 
 
-def _chunk(letters: pl.DataFrame, form: str | None, mapping: SourceMapping) -> Chunk | None:
+def _chunk(letters: pl.DataFrame, form: str | None, mapping: SourceMapping, schemas: Schemas) -> Chunk | None:
     records, origins = letters["record"].to_list(), letters.select(ORIGIN_COLUMNS)
     if form != Form.ROW:
-        return None if form == Form.FRAGMENT else parse_json(records, origins, mapping)
+        return None if form == Form.FRAGMENT else parse_messages(records, origins, mapping, schemas)
     rows = [list(_cells_of(record).values()) for record in records]
     try:
         columns = field_columns(list(_cells_of(records[0])), mapping, nested=True)
