@@ -13,6 +13,14 @@ class KafkaUnavailableError(KinflowError):
     pass
 
 
+class RegistryUnavailableError(KinflowError):
+    pass
+
+
+class JetstreamUnavailableError(KinflowError):
+    pass
+
+
 class OffsetGapError(KinflowError):
     pass
 

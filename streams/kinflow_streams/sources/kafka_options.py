@@ -5,6 +5,7 @@ from typing import Any
 
 from kinflow_streams.errors import KafkaUnavailableError
 from kinflow_streams.mapping import SourceMapping
+from kinflow_streams.sources.schema_registry import SchemaRegistry
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class KafkaOptions:
     start: int | None = None  # the time at which to start partitions that have no offset
     outlasts_outages: bool = False
     security: dict[str, str] = field(default_factory=dict, repr=False)  # kafka-python's arguments for TLS and SASL
+    registry: SchemaRegistry | None = None
 
     def connection(self) -> dict[str, Any]:
         """The arguments that kafka-python's consumer and producer share."""

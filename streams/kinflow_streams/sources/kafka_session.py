@@ -79,7 +79,8 @@ class KafkaSession:
                 gathered.setdefault(partition, []).extend(batches := list(map(batch_of, records)))
                 count, size = count + sum(batch.count for batch in batches), size + sum(map(len, batches))
             # Only with records in hand: the high-water mark also counts those of open transactions.
-            self.has_backlog = sum(self.kafka.progress(p)[1] for p in self.partitions) > _BACKLOG_RECORDS
+            flowing = set(self.partitions) - self.kafka.consumer.paused()
+            self.has_backlog = sum(self.kafka.progress(p)[1] for p in flowing) > _BACKLOG_RECORDS
             # What was fetched ahead is as old as the last read, so look once more for what has come since.
             wait_ms = _WAIT_MS if self.has_backlog else _TOP_UP_MS
             if not self.has_backlog:

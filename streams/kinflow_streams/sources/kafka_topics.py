@@ -14,12 +14,13 @@ from kafka.errors import KafkaError
 from kinflow_streams import clock
 from kinflow_streams.background import in_background
 from kinflow_streams.chunk import Chunk
-from kinflow_streams.decoding.json_records import parse_json
+from kinflow_streams.decoding.formats import parse_messages
 from kinflow_streams.errors import KafkaUnavailableError
 from kinflow_streams.mapping import topic_mapping
 from kinflow_streams.places import offset_place
 from kinflow_streams.sources.kafka_batches import Messages
 from kinflow_streams.sources.kafka_options import KafkaOptions
+from kinflow_streams.sources.kafka_schemas import SchemaGate
 from kinflow_streams.sources.kafka_session import KafkaSession
 
 _READ_EVERY_SECONDS = 0.04  # at most, in light traffic: each read that gives something costs a commit
@@ -35,6 +36,7 @@ class KafkaTopics:
     def __init__(self, options: KafkaOptions, offsets: Mapping[str, int], share: int = 0, shares: int = 1) -> None:
         self._options, self._share = options, (share, shares)
         self._given = dict(offsets)
+        self._gate = SchemaGate(options)
         self._pause = min(_CHECK_EVERY_SECONDS, options.timeout_seconds)
         self._session: KafkaSession | None = None
         self._outage: str | None = None
@@ -55,7 +57,8 @@ class KafkaTopics:
                 return [], {}
             session = self._session = self._session or self._connecting.result()
             self._keep_checking(session)
-            messages, self.has_backlog = session.read(), session.has_backlog
+            messages, self.has_backlog = self._gate.admit(session, session.read()), session.has_backlog
+            self._outage = self._gate.outage or self._outage
             if messages and not self.has_backlog:
                 self._read_at = time.monotonic() + _READ_EVERY_SECONDS
             moved = {place: at for place, at in session.positions.items() if at != self._given.get(place)}
@@ -131,4 +134,4 @@ class KafkaTopics:
             times = np.concatenate(millis)
             received = np.where(times >= 0, np.minimum(times, 2**52) * 1000, clock.now())
             origins = {"source": place, "place": place, "position": np.concatenate(offsets), "received": received}
-            yield parse_json(pa.concat_arrays(values), pl.DataFrame(origins).rechunk(), mapping)
+            yield parse_messages(pa.concat_arrays(values), pl.DataFrame(origins).rechunk(), mapping, self._gate.schemas)
