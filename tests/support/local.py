@@ -14,7 +14,7 @@ from kinflow_features.sharding.hosts import InProcess
 from kinflow_features.sharding.routing import route
 from kinflow_streams import clock
 from kinflow_streams.decoding.decoder import decode
-from kinflow_streams.decoding.json_records import parse_json
+from kinflow_streams.decoding.formats import parse_messages
 from kinflow_streams.mapping import UNMAPPED
 
 SEED = 7
@@ -25,7 +25,7 @@ def decode_messages(messages, seed=SEED, received=None, first_position=0, gender
     messages = [message if isinstance(message, bytes) else json.dumps(message).encode() for message in messages]
     origins = pl.DataFrame({"position": range(first_position, first_position + len(messages))})
     origins = origins.with_columns(source=pl.lit("test"), place=pl.lit("test"), received=pl.lit(received, pl.Int64))
-    return decode(parse_json(messages, origins, mapping), seed, gender_codes or {})
+    return decode(parse_messages(messages, origins, mapping), seed, gender_codes or {})
 
 
 class LocalPipeline:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 import typer
@@ -18,11 +18,14 @@ _CAUSES_SHOWN = 5
 
 
 def ingest(
-    files: Annotated[list[Path], typer.Argument(help="JSON lines, CSV, TSV or Parquet files, or folders of them.")],
+    files: Annotated[list[Path], typer.Argument(help="JSON lines, CSV, Parquet or Avro files, or folders of them.")],
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="The time of rows that have no `ts`.")] = None,
     type: Annotated[str | None, typer.Option(help="The event type of every row.")] = None,
     columns: Annotated[
         str | None, typer.Option(metavar="A,B", help="The columns of files that have no header, in order.")
+    ] = None,
+    format: Annotated[
+        Literal["json", "debezium", "jetstream"] | None, typer.Option(help="What the files' messages are.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report what the files would give.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Read even files that were ingested before.")] = False,
@@ -38,6 +41,7 @@ def ingest(
 
     request = file_request(home, [str(path) for path in find_files(files)], type, as_of)
     given = [SourceMapping(files="*", columns=[name.strip() for name in columns.split(",")])] if columns else []
+    given += [SourceMapping(files="*", format=format)] if format else []
     request = msgspec.structs.replace(request, again=again, mappings=given + request.mappings)
     if history and not dry_run:
         _record_history(request, history, home)
@@ -111,6 +115,7 @@ def _describe(report: FileReport) -> list[str]:
         lines.append(f"  from {format_time(tally.earliest)} to {format_time(tally.latest)}")
     lines += [f"  {note}" for note in report.notes]
     lines += ["  resumed where an earlier ingest stopped"] * report.resumed
+    lines += [f"  {tally.skipped:,} messages are no event, and were skipped"] * (tally.skipped > 0)
     lines += [f"  {tally.inferred:,} had no `type`, so their fields decided"] * (tally.inferred > 0)
     lines += [f"  {tally.undated:,} are undated: they lose to dated events and stay out of trends"] * (
         tally.undated > 0

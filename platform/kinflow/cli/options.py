@@ -43,11 +43,13 @@ def open_home(folder: Path) -> tuple[Home, "Settings"]:
 def source_mappings(settings: "Settings") -> list[SourceMapping]:
     from kinflow_streams.decoding.event_types import check_event_type
 
-    mappings = [SourceMapping(**source.model_dump()) for source in settings.sources]
+    mappings = [SourceMapping(**source.model_dump(exclude={"url"})) for source in settings.sources if not source.url]
     mappings += [SourceMapping(topic=topic, type=name) for topic, name in settings.kafka.types.items()]
     for mapping in mappings:
         if not (mapping.topic or mapping.files):
-            raise KinflowError("Setting `sources`: each needs a `topic` or `files` to say what it is for.")
+            raise KinflowError(
+                "Setting `sources`: each needs a `topic` or `files`, or Jetstream's `url`, to say what it is for."
+            )
         if unknown := sorted(mapping.fields.keys() - FIELDS):
             raise KinflowError(
                 f"Setting `sources.fields`: there is no field {unknown[0]!r}. "
@@ -71,6 +73,7 @@ def kafka_options(settings: "Settings", servers: str, topics: list[str]) -> "Kaf
         kafka.api_version,
         kafka.timeout_seconds,
         security=_kafka_security(kafka),
+        registry=settings.schema_registry.client(),
     )
 
 

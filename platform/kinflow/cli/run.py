@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from kinflow.cli.live_sources import check_registry, jetstream_url, reachable_jetstream
 from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, KafkaOption, kafka_options, open_home
 from kinflow.cli.status import status
 from kinflow_streams.errors import KinflowError
@@ -13,6 +14,7 @@ from kinflow_streams.errors import KinflowError
 def run(
     kafka: KafkaOption = None,
     topic: Annotated[list[str] | None, typer.Option(help="A topic to read. Repeat it for more.")] = None,
+    jetstream: Annotated[str | None, typer.Option(metavar="HOST", help="A Bluesky Jetstream server to read.")] = None,
     start: Annotated[
         str | None, typer.Option("--from", metavar="TIME", help="Where to start partitions that were not read before.")
     ] = None,
@@ -34,14 +36,17 @@ def run(
 
     opened, settings = open_home(home)
     servers, topics = kafka or settings.kafka.servers, topic or settings.kafka.topics
-    if bool(servers) != bool(topics) or (start and not servers):
+    jetstream = jetstream or jetstream_url(settings)
+    if bool(servers) != bool(topics) or (start and not (servers or jetstream)):
         raise KinflowError("Reading Kafka needs both --kafka and --topic.")
     options = None
     if servers:
         options = kafka_options(settings, servers, topics)
         options = replace(options, accept_gap=accept_gap, start=parse_past_time(start) if start else None)
+        check_registry(options)
         # A failure now is most likely a wrong setting, and is an error. Once this has worked, it is an outage.
         KafkaTopics(options, Journal(opened.journal).progress.positions).close()
         options = replace(options, outlasts_outages=not until_idle)
-    stream(Plan(opened, settings, options, is_endless=not until_idle))
+    live = reachable_jetstream(jetstream, start, accept_gap, not until_idle) if jetstream else None
+    stream(Plan(opened, settings, options, is_endless=not until_idle, jetstream=live))
     status(home, as_json)

@@ -13,6 +13,7 @@ from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.parts import group_parts
 from kinflow_streams.memory import release_memory
 from kinflow_streams.sources.file_request import FileRequest
+from kinflow_streams.sources.jetstream_options import JetstreamOptions
 from kinflow_streams.sources.kafka_options import KafkaOptions
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,10 @@ class Intake:
         self._hosts.get(
             [self._hosts.call(r, "subscribe", options, offsets, n, count) for n, r in enumerate(self._readers)]
         )
+        self._has_topics, self._watch_for_end = True, watch_for_end
+
+    def listen(self, options: JetstreamOptions, watch_for_end: bool) -> None:
+        self._hosts.get([self._hosts.call(self._readers[-1], "listen", options, self._journal.progress.positions)])
         self._has_topics, self._watch_for_end = True, watch_for_end
 
     def replay(self) -> None:

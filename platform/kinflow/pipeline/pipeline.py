@@ -70,6 +70,8 @@ class Pipeline:
         repository.prepare()  # while the actors start
         if plan.kafka:
             self.intake.subscribe(plan.kafka, watch_for_end=not plan.is_endless)
+        if plan.jetstream:
+            self.intake.listen(plan.jetstream, watch_for_end=not plan.is_endless)
         self.intake.replay()
         self.cluster.use(promoted_models(self.registry))
         if is_published:

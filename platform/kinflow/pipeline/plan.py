@@ -8,6 +8,7 @@ from kinflow_features.options import FeatureOptions
 from kinflow_features.scores.propagation import Propagation
 from kinflow_features.serving.repository import Repository
 from kinflow_streams.clock import HOUR
+from kinflow_streams.sources.jetstream_options import JetstreamOptions
 from kinflow_streams.sources.kafka_options import KafkaOptions
 
 
@@ -17,6 +18,7 @@ class Plan:
     settings: Settings
     kafka: KafkaOptions | None = None
     is_endless: bool = False  # it does not stop at the end of the topics, and it retrains
+    jetstream: JetstreamOptions | None = None
 
     def repository(self) -> Repository:
         redis = self.settings.redis

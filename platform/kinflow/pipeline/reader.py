@@ -20,6 +20,8 @@ from kinflow_streams.key_index import KeyIndex
 from kinflow_streams.kinds import Kind
 from kinflow_streams.sources.backfill import Backfill
 from kinflow_streams.sources.file_request import FileReport, FileRequest
+from kinflow_streams.sources.jetstream_options import JetstreamOptions
+from kinflow_streams.sources.jetstream_socket import JetstreamSocket
 from kinflow_streams.sources.kafka_options import KafkaOptions
 from kinflow_streams.sources.kafka_topics import KafkaTopics
 from kinflow_streams.tally import Tally
@@ -50,6 +52,7 @@ class Reader:
         self._erased = KeyIndex()
         self._erasures: dict[Path, Keys] = {}
         self._topics: KafkaTopics | None = None
+        self._jetstream: JetstreamSocket | None = None
         self._gender_codes: Mapping[str, str] = {}
         self._backfill: Backfill | None = None
         self._file_chunks: Iterator[tuple[Decoded | None, dict[str, int]]] = iter(())
@@ -62,6 +65,9 @@ class Reader:
 
     def subscribe(self, options: KafkaOptions, offsets: Mapping[str, int], share: int, shares: int) -> None:
         self._topics, self._gender_codes = KafkaTopics(options, offsets, share, shares), options.gender_codes
+
+    def listen(self, options: JetstreamOptions, positions: Mapping[str, int]) -> None:
+        self._jetstream = JetstreamSocket(options, positions)
 
     def show_progress(self, journaled: Mapping[str, int], wait: bool) -> None:
         if self._topics:
@@ -79,6 +85,7 @@ class Reader:
         reading = Reading()
         decoded = [
             *self._read_topics(reading, watch_for_end),
+            *self._read_jetstream(reading, watch_for_end),
             *self._read_files(reading),
             *self._read_erasures(reading),
         ]
@@ -103,6 +110,16 @@ class Reader:
         reading.outage = None if watch_for_end else self._topics.outage()
         reading.is_at_end = watch_for_end and not reading.has_backlog and self._topics.is_at_end()
         return [decode(chunk, self._seed, self._gender_codes) for chunk in chunks]
+
+    def _read_jetstream(self, reading: Reading, watch_for_end: bool) -> list[Decoded]:
+        if not self._jetstream:
+            return []
+        chunks, positions = self._jetstream.read()
+        reading.positions |= positions
+        reading.has_backlog |= self._jetstream.has_backlog
+        reading.outage = reading.outage or self._jetstream.outage()
+        reading.is_at_end = (reading.is_at_end if self._topics else watch_for_end) and self._jetstream.is_at_end()
+        return [decode(chunk, self._seed, {}) for chunk in chunks]
 
     def _read_files(self, reading: Reading) -> Iterator[Decoded]:
         records = 0

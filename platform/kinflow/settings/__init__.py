@@ -17,7 +17,7 @@ from pydantic_settings import (
 from kinflow.settings.features import HistorySettings, PropagationSettings
 from kinflow.settings.http import HttpSettings
 from kinflow.settings.kafka import KafkaSettings
-from kinflow.settings.sources import SourceSettings
+from kinflow.settings.sources import SchemaRegistrySettings, SourceSettings
 from kinflow.settings.training import TrainingSettings
 from kinflow_streams.errors import KinflowError
 
@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     history: HistorySettings = HistorySettings()
     http: HttpSettings = HttpSettings()
     sources: list[SourceSettings] = []
+    schema_registry: SchemaRegistrySettings = SchemaRegistrySettings()
     kafka: KafkaSettings = KafkaSettings()
     propagation: PropagationSettings = PropagationSettings()
     training: TrainingSettings = TrainingSettings()
