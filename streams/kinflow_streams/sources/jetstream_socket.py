@@ -71,7 +71,7 @@ class JetstreamSocket:
         return outage
 
     def close(self) -> None:
-        self._connecting.add_done_callback(lambda done: done.exception() or done.result().close())
+        self._connecting.add_done_callback(_hang_up)
 
     def _drain(self, connection: ClientConnection, fresh: list[tuple[bytes, int, int]]) -> None:
         size = 0
@@ -103,3 +103,8 @@ class JetstreamSocket:
 
     def _unavailable(self, error: BaseException) -> JetstreamUnavailableError:
         return JetstreamUnavailableError(f"Jetstream at {self._options.host} failed: {error}. Check the address.")
+
+
+def _hang_up(connecting: Future[ClientConnection]) -> None:
+    if not connecting.exception():
+        connecting.result().close()
