@@ -34,8 +34,9 @@ def decode(chunk: Chunk, seed: int, gender_codes: Mapping[str, str]) -> Decoded:
     types = RecordTypes(chunk, fields)
     times, is_dated = _times(fields, chunk.as_of, now)
     events = EventRows(fields, types, times, gender_codes, now).of_good_records(is_dated, seed)
-    known = times[fields.is_good & (times != clock.UNDATED)]
-    tally = Tally(types.counts(fields.is_good), inferred=int(np.count_nonzero(fields.is_good & types.is_inferred)))
+    counted = fields.is_good & fields.column("is_counted").to_numpy() if chunk.is_translated else fields.is_good
+    known = times[counted & (times != clock.UNDATED)]
+    tally = Tally(types.counts(counted), inferred=int(np.count_nonzero(counted & types.is_inferred)))
     tally.undated = tally.events - len(known)
     if len(known):
         tally.earliest, tally.latest = int(known.min()), int(known.max())
@@ -46,7 +47,8 @@ def _times(fields: Fields, as_of: int | None, now: int) -> tuple[Array, Mask]:
     """The time of each record, and where that is its own `ts`."""
     written = fields.word("ts")
     times, is_dated = parse_times(written), is_filled(written)
-    fields.reject(is_dated & (times == clock.UNDATED), "`ts` is neither ISO 8601 nor an epoch number")
+    cause = "`ts` is neither ISO 8601 nor an epoch number: write it like 2024-05-01T12:00:00Z"
+    fields.reject(is_dated & (times == clock.UNDATED), cause)
     if not is_dated.all():
         received = fields.column("received").to_arrow().fill_null(clock.UNDATED if as_of is None else as_of)
         times = np.where(is_dated, times, received.to_numpy())
@@ -55,6 +57,7 @@ def _times(fields: Fields, as_of: int | None, now: int) -> tuple[Array, Mask]:
 
 
 def _with_letters(events: pl.DataFrame, tally: Tally, chunk: Chunk, fields: Fields) -> Decoded:
+    tally.skipped = chunk.skipped
     if not (fields.faults or len(chunk.unparsed)):
         return Decoded(events, NO_LETTERS, tally)
     parts = [NO_LETTERS, chunk.unparsed]
@@ -71,6 +74,8 @@ def _with_letters(events: pl.DataFrame, tally: Tally, chunk: Chunk, fields: Fiel
         record=pl.when(is_oversized).then(record.bin.head(KEPT_OF_OVERSIZED_BYTES)).otherwise(record),
         form=pl.when(is_oversized).then(pl.lit(Form.FRAGMENT.value)).otherwise("form"),
     )
+    if chunk.is_translated:  # several of a message's events may be bad
+        letters = letters.unique(["place", "position", "record"], keep="last", maintain_order=True)
     tally.causes = count_causes(letters)
     return Decoded(events, letters.sort("source", "position"), tally)
 
