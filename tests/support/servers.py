@@ -35,20 +35,28 @@ def free_port():
 
 
 class RedisServer:
-    def __init__(self, folder, password=None):
-        self._program = shutil.which("redis-server") or shutil.which("valkey-server")
-        if not self._program:
+    """`lines` are those of a configuration file. With `tls`, a `Certificates`, it wants a client's certificate too."""
+
+    def __init__(self, folder, password=None, *lines, tls=None, is_sentinel=False):
+        program = shutil.which("redis-server") or shutil.which("valkey-server")
+        if not program:
             (pytest.fail if os.environ.get("CI") else pytest.skip)("neither redis-server nor valkey-server is on PATH")
-        self._folder, self._password, self.port = folder, password, free_port()
-        self.url = f"redis://{f':{password}@' if password else ''}127.0.0.1:{self.port}"
+        self.port, query = free_port(), f"?{tls.redis_query()}" if tls else ""
+        self.address = f"127.0.0.1:{self.port}"
+        self.url = f"redis{'s' * bool(tls)}://{f':{password}@' if password else ''}{self.address}{query}"
         self.client = redis.Redis.from_url(self.url)
+        (folder := folder / f"redis-{self.port}").mkdir()
+        lines = ["bind 127.0.0.1", f'dir "{folder}"', *lines, *['save ""'] * (not is_sentinel)]
+        lines += ["port 0", f"tls-port {self.port}", *tls.redis_lines()] if tls else [f"port {self.port}"]
+        lines += [f"requirepass {password}"] if password else []
+        (folder / "redis.conf").write_text("\n".join(lines) + "\n")
+        self._command = [program, folder / "redis.conf", *["--sentinel"] * is_sentinel]
         self.start()
 
     def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--dir", str(self._folder)]
-        options += ["--requirepass", self._password] if self._password else []
-        self._process = subprocess.Popen([self._program, *options], stdout=subprocess.DEVNULL)
+        self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
         wait_until(self._answers)
+        assert {link.laddr.ip for link in psutil.Process(self._process.pid).net_connections()} == {"127.0.0.1"}
 
     def stop(self):
         self._process.kill()

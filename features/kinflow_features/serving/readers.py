@@ -24,11 +24,11 @@ def reader_of(repository: Path, redis_setting: Callable[[], str | None]) -> Read
     project, online = config["project"], config["online_store"]
     if online["type"] == "redis":
         from kinflow_features.serving.redis_reader import RedisReader
-        from kinflow_features.serving.redis_url import export_password, url_of
+        from kinflow_features.serving.redis_url import NO_REDIS, RedisAddress
 
-        if "password=" in online["connection_string"] and (url := redis_setting()):
-            export_password(url)
-        return RedisReader(url_of(online["connection_string"]), project, _REDIS_TIMEOUT_SECONDS)
+        if "${" in online["connection_string"] and (url := redis_setting()) and url != NO_REDIS:
+            RedisAddress.from_url(url).export_secrets()
+        return RedisReader(RedisAddress.from_feast(online), project, _REDIS_TIMEOUT_SECONDS)
     from kinflow_features.serving.sqlite_reader import SqliteReader
 
     return SqliteReader(repository / online["path"], project)

@@ -1,53 +1,84 @@
 """Writes Feast's Redis hashes in bulk. Valkey is the same."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
-import hiredis
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kinflow_features.serving import encoding
 from kinflow_features.serving.encoding import join
+from kinflow_features.serving.redis_layout import Layout
 from kinflow_features.serving.redis_reader import RedisReader, hash_field
+from kinflow_features.serving.redis_slots import slots_of, witnesses
+from kinflow_features.serving.redis_url import Node, RedisAddress
+from kinflow_features.serving.redis_wire import Commands, pack
 from kinflow_features.serving.views import VIEWS, Update, View
 from kinflow_streams.texts import Texts
 
-_pack: Callable[[tuple[bytes | str, ...]], bytes] = hiredis.pack_command  # type: ignore[assignment]
+Keyed = tuple[pa.Array, pa.Array]  # keys, and a command for each
 
 
 class RedisStore(RedisReader):
     """All views of an entity share one hash, perhaps with another team's: fields are removed, never keys."""
 
-    def __init__(self, url: str, project: str) -> None:
-        super().__init__(url, project)
+    def __init__(self, address: RedisAddress, project: str) -> None:
+        super().__init__(address, project)
         self._marker_key = f"kinflow:marker:{project}:"
 
     def write(self, updates: Sequence[Update], now: int, marker: bytes, slot: str = "") -> bytes | None:
-        stamp = encoding.timestamp(now)
-        commands = []
-        for update in updates:
-            view = VIEWS[update.view]
-            fields, stamp_field = [hash_field(view.name, f.name) for f in view.features], f"_ts:{view.name}".encode()
-            ids, *features = update.rows.columns
-            pairs = [item for pair in zip(fields, map(encoding.values, features), strict=True) for item in pair]
-            commands.append(_commands(b"HSET", self._keys(view, ids), *pairs, stamp_field, stamp))
-            commands.append(_commands(b"HDEL", self._keys(view, update.removed), *fields, stamp_field))
-        packed = (Texts.from_arrow(some) for some in commands if len(some))
-        payload = [data[offsets[0] : offsets[-1]].data for offsets, data in packed]
-        swap = _pack((b"GETSET", self._marker_key + slot, marker))
-        before: bytes | None = self._send([*payload, swap], sum(map(len, commands)) + 1)[-1]
-        return before
+        """In a cluster every node has copies of the marker. Unless all were the same, there was none."""
+        layout, stamp = self._servers.layout(), encoding.timestamp(now)
+        keys = pa.array(witnesses(self._marker_key + slot, layout), pa.large_binary())
+        swaps = keys, _commands(b"GETSET", keys, marker)
+        rows = [keyed for update in updates for keyed in self._changes(update, stamp)]
+        replies = self._servers.send(_by_node([*rows, swaps], layout))
+        found = {old for node, some in _by_node([swaps], layout).items() for old in replies[node][-some.size :]}
+        return _agreed(found)
 
     def read_marker(self, slot: str = "") -> bytes | None:
-        with self._reaching():
-            marker = self._client.get(self._marker_key + slot)
-        return marker if isinstance(marker, bytes) else None
+        keys = witnesses(self._marker_key + slot, self._servers.layout())
+        return _agreed(set(self._servers.send_by_key(keys, [pack((b"GET", key)) for key in keys])))
 
     def scrub(self) -> None:
         """The server's own files are out of reach."""
 
+    def _changes(self, update: Update, stamp: bytes) -> Iterator[Keyed]:
+        view = VIEWS[update.view]
+        fields, stamp_field = [hash_field(view.name, f.name) for f in view.features], f"_ts:{view.name}".encode()
+        if len(update.rows):
+            ids, *features = update.rows.columns
+            pairs = [item for pair in zip(fields, map(encoding.values, features), strict=True) for item in pair]
+            yield (keys := self._keys(view, ids)), _commands(b"HSET", keys, *pairs, stamp_field, stamp)
+        if len(update.removed):
+            yield (keys := self._keys(view, update.removed)), _commands(b"HDEL", keys, *fields, stamp_field)
+
     def _keys(self, view: View, ids: pa.Array) -> pa.Array:
         return join(encoding.entity_keys(view.entity, ids), self._project)
+
+
+def _agreed(markers: set[bytes | None]) -> bytes | None:
+    return markers.pop() if len(markers) == 1 else None
+
+
+def _by_node(batches: Sequence[Keyed], layout: Layout) -> dict[Node, Commands]:
+    """Each node's commands keep their order."""
+    shares: defaultdict[Node, list[pa.Array]] = defaultdict(list)
+    owners = np.array(layout.owners, np.int16)
+    for keys, commands in batches:
+        if len(layout.nodes) == 1:
+            shares[layout.nodes[0]].append(commands)
+            continue
+        places = owners[slots_of(keys)]
+        for place in np.flatnonzero(np.bincount(places)):
+            shares[layout.nodes[place]].append(commands.filter(places == place))
+    return {node: Commands(list(map(_bytes_of, some)), sum(map(len, some))) for node, some in shares.items()}
+
+
+def _bytes_of(commands: pa.Array) -> memoryview:
+    offsets, data = Texts.from_arrow(commands)
+    return data[offsets[0] : offsets[-1]].data
 
 
 def _commands(*arguments: bytes | pa.Array) -> pa.Array:

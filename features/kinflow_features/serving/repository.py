@@ -11,7 +11,7 @@ import yaml
 from kinflow_features.history.parts import History
 from kinflow_features.serving.online_store import OnlineStore
 from kinflow_features.serving.redis_store import RedisStore
-from kinflow_features.serving.redis_url import NO_REDIS, connection_string, url_of
+from kinflow_features.serving.redis_url import NO_REDIS, RedisAddress
 from kinflow_features.serving.sqlite_store import SqliteStore
 from kinflow_features.serving.views import VIEWS
 from kinflow_streams import durable
@@ -38,7 +38,11 @@ class Repository:
         self._before = _stored_config(folder).get("online_store", _SQLITE)
         self._online = self._before if redis_url is None else _SQLITE
         if redis_url and redis_url != NO_REDIS:
-            self._online = {"type": "redis", "connection_string": connection_string(redis_url)}
+            address = RedisAddress.from_url(redis_url)
+            address.export_secrets()
+            self._online = address.for_feast()
+        # It holds the secrets, for writers in other processes, whose environment lacks them.
+        self._redis = _redis_of(self._online)
 
     @property
     def is_server(self) -> bool:
@@ -48,7 +52,7 @@ class Repository:
     def open_store(self) -> OnlineStore:
         """For writing."""
         (self.folder / "data").mkdir(parents=True, exist_ok=True)
-        return _open(self.folder, self._project, self._online, is_writer=True)
+        return _open(self.folder, self._project, self._redis, is_writer=True)
 
     def prepare(self) -> None:
         """Bring the repository up to date. Only the holder of the home's lock may."""
@@ -105,7 +109,7 @@ def store_of(folder: Path) -> OnlineStore:
     """For reading: the store that a repository's own settings name, as any Feast client would find it."""
     if not (config := _stored_config(folder)):
         raise KinflowError(f"{folder.parent} holds no features yet. Run `kinflow ingest` or `kinflow run` first.")
-    return _open(folder, config["project"], config["online_store"], is_writer=False)
+    return _open(folder, config["project"], _redis_of(config["online_store"]), is_writer=False)
 
 
 def _stored_config(folder: Path) -> dict[str, Any]:
@@ -113,7 +117,9 @@ def _stored_config(folder: Path) -> dict[str, Any]:
     return dict(yaml.safe_load(settings.read_text())) if settings.exists() else {}
 
 
-def _open(folder: Path, project: str, online: dict[str, str], is_writer: bool) -> OnlineStore:
-    if online["type"] == "redis":
-        return RedisStore(url_of(online["connection_string"]), project)
-    return SqliteStore(folder / online["path"], project, is_writer)
+def _redis_of(online: dict[str, str]) -> RedisAddress | None:
+    return RedisAddress.from_feast(online) if online["type"] == "redis" else None
+
+
+def _open(folder: Path, project: str, redis: RedisAddress | None, is_writer: bool) -> OnlineStore:
+    return RedisStore(redis, project) if redis else SqliteStore(folder / _SQLITE["path"], project, is_writer)
