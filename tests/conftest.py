@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 import kinflow.embedded_ray  # noqa: F401
 
 pytest.register_assert_rewrite("support", "chaos")
-pytest_plugins = ["support.homes", "support.servers", "support.stores"]
+pytest_plugins = ["support.certificates", "support.homes", "support.servers", "support.stores"]
 
 settings.register_profile(
     "kinflow", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)

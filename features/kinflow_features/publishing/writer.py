@@ -23,15 +23,14 @@ class Writer:
     def __init__(self, open_store: Callable[[], OnlineStore], slot: int, history: History) -> None:
         self._store, self._slot, self._parts = open_store(), str(slot), NewParts(history)
         self._marker: bytes | None = None
-        self._tried: bytes | None = None  # of a write that failed, and may have arrived even so
 
     def write(self, updates: Sequence[Update]) -> Written:
         if not any(len(update.rows) + len(update.removed) for update in updates):
             return Written()
-        marker = self._tried = self._tried or uuid.uuid4().bytes
+        # The marker of a write that failed counts as a loss too: that write may have replaced the sign of one.
+        marker = uuid.uuid4().bytes
         found = self._store.write(updates, clock.now(), marker, self._slot)
-        is_intact = self._marker is None or found in (self._marker, marker)
-        self._marker, self._tried = marker, None
+        is_intact, self._marker = self._marker is None or found == self._marker, marker
         return Written(True, any(update.view == HASHTAG_STATS.name for update in updates), is_intact)
 
     def check(self) -> Written:
