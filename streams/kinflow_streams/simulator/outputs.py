@@ -12,6 +12,7 @@ from kafka.errors import KafkaError
 
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.events import compact_json
+from kinflow_streams.sources.kafka_login import check_login
 from kinflow_streams.sources.kafka_options import KafkaOptions
 
 
@@ -43,6 +44,7 @@ def write_file(tables: Iterable[pl.DataFrame], path: Path) -> None:
 
 def write_kafka(tables: Iterable[pl.DataFrame], options: KafkaOptions) -> None:
     """To the first topic, keyed by the acting user."""
+    check_login(options)
     failures: list[Exception] = []
     try:
         producer = KafkaProducer(

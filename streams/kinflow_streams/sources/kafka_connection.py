@@ -1,24 +1,17 @@
-"""kafka-python's consumer, with a limit on every wait. What needs its private parts is here and in `kafka_batches`."""
+"""kafka-python's consumer, with every wait limited. Like `kafka_batches` and `kafka_login`, it uses private parts."""
 
 from collections.abc import Collection
 from contextlib import ExitStack
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition
-from kafka.errors import (
-    IllegalSaslStateError,
-    KafkaError,
-    KafkaTimeoutError,
-    SaslAuthenticationFailedError,
-    TopicAuthorizationFailedError,
-    UnknownTopicOrPartitionError,
-    UnsupportedSaslMechanismError,
-)
+from kafka.errors import KafkaError, KafkaTimeoutError, TopicAuthorizationFailedError, UnknownTopicOrPartitionError
 from kafka.net.compat import KafkaNetClient
 from kafka.util import Timer
 
 from kinflow_streams.errors import KafkaUnavailableError
 from kinflow_streams.sources.kafka_batches import WholeBatches
+from kinflow_streams.sources.kafka_login import check_login
 from kinflow_streams.sources.kafka_options import KafkaOptions
 
 _FETCH_WAIT_MS = 40
@@ -27,8 +20,7 @@ _FETCH_WAIT_MS = 40
 class KafkaConnection:
     def __init__(self, options: KafkaOptions) -> None:
         self._options, self._timeout_ms = options, options.timeout_seconds * 1000
-        if "sasl_mechanism" in options.security:
-            _check_login(options)
+        check_login(options)
         with ExitStack() as on_failure:
             self._open(on_failure)
             on_failure.pop_all()
@@ -110,25 +102,3 @@ class KafkaConnection:
 
     def close(self) -> None:
         self.consumer.close(timeout_ms=1000)
-
-
-def _check_login(options: KafkaOptions) -> None:
-    """The consumer would retry a refused login until it timed out, and then name only the timeout."""
-    client = KafkaNetClient(**options.connection())
-    manager, timeout_ms = client._manager, options.timeout_seconds * 1000
-
-    async def log_in() -> None:
-        broker = manager.cluster.bootstrap_brokers()[0].node_id
-        await manager.get_connection(broker, timeout_ms, refresh_metadata_on_err=False)
-
-    try:
-        manager.run(log_in)
-    except (SaslAuthenticationFailedError, UnsupportedSaslMechanismError, IllegalSaslStateError) as error:
-        raise KafkaUnavailableError(
-            f"Kafka at {options.servers} refused the login ({type(error).__name__}). "
-            "Check the settings kafka.username, kafka.password and kafka.sasl_mechanism."
-        ) from None
-    except KafkaError:
-        pass  # the consumer tries the other brokers
-    finally:
-        client.close()

@@ -32,4 +32,5 @@ class KafkaOptions:
         }
 
     def unavailable(self, error: Exception) -> KafkaUnavailableError:
-        return KafkaUnavailableError(f"Kafka at {self.servers} failed: {error}. Check the address and the broker.")
+        remedy = "Check the address and the broker, and whether it wants TLS or a login."
+        return KafkaUnavailableError(f"Kafka at {self.servers} failed: {error}. {remedy}")
