@@ -13,7 +13,6 @@ from kinflow_streams.mapping import FIELDS, SourceMapping
 
 if TYPE_CHECKING:
     from kinflow.settings import Settings
-    from kinflow.settings.kafka import KafkaSettings
     from kinflow_streams.sources.kafka_options import KafkaOptions
 
 DEFAULT_HOME = Path(".kinflow")
@@ -70,24 +69,8 @@ def kafka_options(settings: "Settings", servers: str, topics: list[str]) -> "Kaf
         kafka.group,
         kafka.api_version,
         kafka.timeout_seconds,
-        security=_kafka_security(kafka),
+        security=kafka.security(),
     )
-
-
-def _kafka_security(kafka: "KafkaSettings") -> dict[str, str]:
-    if bool(kafka.username) != bool(kafka.password):
-        raise KinflowError("Logging in to Kafka needs both kafka.username and kafka.password.")
-    security = {"security_protocol": "SSL" if kafka.tls or kafka.ca_file else "PLAINTEXT"}
-    if kafka.ca_file:
-        security["ssl_cafile"] = str(kafka.ca_file.absolute())
-    if kafka.username and kafka.password:
-        security |= {
-            "security_protocol": f"SASL_{security['security_protocol']}",
-            "sasl_mechanism": kafka.sasl_mechanism,
-            "sasl_plain_username": kafka.username,
-            "sasl_plain_password": kafka.password.get_secret_value(),
-        }
-    return security
 
 
 def print_json(result: Any) -> None:
