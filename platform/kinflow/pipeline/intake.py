@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from kinflow.pipeline.reader import Reader, Reading
@@ -28,7 +28,7 @@ class Intake:
             hosts.start(Reader, journal.segments, journal.header.seed, cluster.size) for _ in range(readers)
         ]
         self._has_topics = self._has_files = self._watch_for_end = self.has_applied = False
-        self._erasures = self._burst_rows = 0
+        self._requests = self._burst_rows = 0
         self._reads: list[list[Pending]] = []
         self._show_progress_at = 0.0
 
@@ -68,7 +68,14 @@ class Intake:
 
     def erase(self, request: Path, users: list[int]) -> None:
         self._hosts.call(self._readers[0], "erase", request, users)
-        self._erasures += 1
+        self._requests += 1
+
+    def accept_posts(self, gender_codes: Mapping[str, str]) -> None:
+        self._hosts.call(self._readers[0], "accept_posts", self._journal.progress.positions, gender_codes)
+
+    def post(self, request: Path) -> None:
+        self._hosts.call(self._readers[0], "post", request)
+        self._requests += 1
 
     def epoch(self, on_commit: Callable[[list[Reading]], None]) -> list[Reading]:
         """Take in what has arrived. With no source open, there is no reading.
@@ -82,7 +89,7 @@ class Intake:
         readings: list[Reading] = self._hosts.get([read[0] for read in reads])
         for reading in readings:
             self._has_files &= not reading.has_finished_files
-            self._erasures -= len(reading.erasure_requests)
+            self._requests -= len(reading.erasure_requests) + len(reading.posted)
             if reading.outage:
                 log.warning("%s Trying again.", reading.outage)
             if len(reading.erased):
@@ -119,7 +126,7 @@ class Intake:
             self._hosts.get(told if wait else [])
 
     def _start_reads(self) -> list[list[Pending]]:
-        busy = self._readers if self._has_topics else self._readers[: self._has_files or self._erasures > 0]
+        busy = self._readers if self._has_topics else self._readers[: self._has_files or self._requests > 0]
         return [self._hosts.scatter(reader, 1 + self._cluster.size, "read", self._watch_for_end) for reader in busy]
 
     def _tell_readers(self, method: str | Callable[..., None], *args: object) -> list[Pending]:

@@ -70,6 +70,7 @@ class Pipeline:
         repository.prepare()  # while the actors start
         if plan.kafka:
             self.intake.subscribe(plan.kafka, watch_for_end=not plan.is_endless)
+        self.intake.accept_posts(settings.gender_codes)
         self.intake.replay()
         self.cluster.use(promoted_models(self.registry))
         if is_published:

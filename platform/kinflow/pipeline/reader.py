@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from kinflow.inbox import attachment_of
 from kinflow_features.sharding.routing import ROUTED_COLUMNS, route
 from kinflow_features.state.messages import Batch
 from kinflow_streams.arrays import Keys
@@ -22,6 +23,8 @@ from kinflow_streams.sources.backfill import Backfill
 from kinflow_streams.sources.file_request import FileReport, FileRequest
 from kinflow_streams.sources.kafka_options import KafkaOptions
 from kinflow_streams.sources.kafka_topics import KafkaTopics
+from kinflow_streams.sources.posted import PostedEvents
+from kinflow_streams.sources.posted_batch import Outcome
 from kinflow_streams.tally import Tally
 
 _FILE_RECORDS_AT_ONCE = 100_000
@@ -42,6 +45,7 @@ class Reading:
     files: list[FileReport] = field(default_factory=list)  # so far
     has_finished_files: bool = False
     erasure_requests: list[Path] = field(default_factory=list)
+    posted: dict[Path, list[Outcome]] = field(default_factory=dict)
 
 
 class Reader:
@@ -49,6 +53,7 @@ class Reader:
         self._segments, self._seed, self._shards = segments, seed, shards
         self._erased = KeyIndex()
         self._erasures: dict[Path, Keys] = {}
+        self._posts: list[Path] = []
         self._topics: KafkaTopics | None = None
         self._gender_codes: Mapping[str, str] = {}
         self._backfill: Backfill | None = None
@@ -74,12 +79,19 @@ class Reader:
     def erase(self, request: Path, users: list[int]) -> None:
         self._erasures[request] = np.array(users, np.int64)
 
+    def accept_posts(self, positions: Mapping[str, int], gender_codes: Mapping[str, str]) -> None:
+        self._posted = PostedEvents(positions, self._seed, gender_codes)
+
+    def post(self, request: Path) -> None:
+        self._posts.append(request)
+
     def read(self, watch_for_end: bool) -> list[Reading | Batch | None]:
         """A reading, then a batch for each shard."""
         reading = Reading()
         decoded = [
             *self._read_topics(reading, watch_for_end),
             *self._read_files(reading),
+            *self._read_posts(reading),
             *self._read_erasures(reading),
         ]
         if not decoded:
@@ -117,6 +129,14 @@ class Reader:
         if self._backfill:
             reading.files, reading.has_finished_files = self._backfill.reports, records < _FILE_RECORDS_AT_ONCE
             self._backfill = None if reading.has_finished_files else self._backfill
+
+    def _read_posts(self, reading: Reading) -> Iterator[Decoded]:
+        while self._posts:
+            reading.posted[request := self._posts.pop(0)] = []
+            if batch := attachment_of(request):
+                decoded, positions, reading.posted[request] = self._posted.read(batch)
+                reading.positions |= positions
+                yield decoded
 
     def _read_erasures(self, reading: Reading) -> Iterator[Decoded]:
         while self._erasures:
