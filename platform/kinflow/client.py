@@ -1,17 +1,23 @@
-"""Looks features up from Python, in the store that Feast reads, without importing Feast."""
+"""Looks features up from Python, in the store that Feast reads, without importing Feast; and sends events."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
+import numpy as np
 import pyarrow as pa
 
+from kinflow.home import Home
+from kinflow.posting import hand_over, post_of
 from kinflow.queries import Queries
 from kinflow_features.serving import decoding
 from kinflow_features.serving.feature_query import feature_query
 from kinflow_features.serving.views import TEXT
 from kinflow_streams.errors import KinflowError
+from kinflow_streams.sources.posted_batch import Outcome
 
 Entities = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 Columns = dict[str, tuple[decoding.Messages, pa.DataType]]
@@ -50,7 +56,8 @@ class Client:
     """
 
     def __init__(self, home: Path | str | None = None) -> None:
-        self._queries = Queries(home or os.environ.get("KINFLOW_HOME") or ".kinflow")
+        self._home = Home(Path(home or os.environ.get("KINFLOW_HOME") or ".kinflow"))
+        self._queries = Queries(self._home.folder)
 
     def get_online_features(
         self,
@@ -77,6 +84,17 @@ class Client:
                 ]
         return OnlineFeatures(ids, columns, times)
 
+    def send_events(
+        self,
+        events: Mapping[str, Any] | Iterable[Mapping[str, Any]],
+        idempotency_key: str | None = None,
+        timeout_seconds: float = 30,
+    ) -> Outcome:
+        """As `POST /events`, to the `kinflow run` on this home. It returns once they are in the journal."""
+        encode = msgspec.json.Encoder(enc_hook=_plain).encode
+        post = post_of(list(map(encode, [events] if isinstance(events, Mapping) else events)), idempotency_key)
+        return hand_over(self._home, [post], timeout_seconds)[0]
+
     def close(self) -> None:
         self._queries.close()
 
@@ -85,6 +103,19 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _plain(value: Any) -> Any:
+    """Of what NumPy and pandas put in a row."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, datetime):
+        return value.isoformat() if value == value else None
+    if isinstance(value, np.datetime64):  # as a number, its unit would be lost
+        return value.astype("datetime64[us]").tolist()
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise KinflowError(f"An event holds a {type(value).__name__}. Give text, numbers, times and lists.")
 
 
 def _by_entity(rows: Entities) -> Mapping[str, Any]:

@@ -56,7 +56,11 @@ class Republish(msgspec.Struct, tag=True):
     pass
 
 
-Request = Ingest | WritePairs | Promote | Erase | Hold | Republish
+class Posted(msgspec.Struct, tag=True):
+    """A batch of events is attached. It is answered as soon as they are in the journal."""
+
+
+Request = Ingest | WritePairs | Promote | Erase | Hold | Republish | Posted
 
 
 class _Receipt(msgspec.Struct):
@@ -74,13 +78,15 @@ class Inbox:
             return result
 
     @contextmanager
-    def open(self, request: Request, is_heard: Callable[[], bool] = lambda: True) -> Iterator[Any]:
+    def open(
+        self, request: Request, is_heard: Callable[[], bool] = lambda: True, attachment: bytes = b""
+    ) -> Iterator[Any]:
         """Like `ask`, but the request stays open within the block. The result is None once nobody may answer."""
         path = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.request"
         draft, receipt = path.with_suffix(".draft"), path.with_suffix(".receipt")
         with locked(draft):
             try:
-                draft.write_bytes(msgspec.json.encode(request))
+                draft.write_bytes(msgspec.json.encode(request) + b"\n" + attachment)
                 draft.rename(path)
                 while not receipt.exists() and is_heard():
                     time.sleep(0.02)
@@ -95,15 +101,28 @@ class Inbox:
     def waiting(self, taken: Collection[Path | None] = ()) -> list[tuple[Path, Request]]:
         """Unanswered requests, oldest first. Those whose sender has gone are removed."""
         found = []
-        for path in sorted(self._folder.glob("*.request")):
-            if not is_locked(path):
-                path.unlink(missing_ok=True)
-                path.with_suffix(".receipt").unlink(missing_ok=True)
-            elif path not in taken and not path.with_suffix(".receipt").exists():
-                with suppress(FileNotFoundError):  # its sender has just taken the answer
-                    found.append((path, msgspec.json.decode(path.read_bytes(), type=Request)))
+        for path in sorted(self._folder.glob("[0-9]*")):
+            with suppress(FileNotFoundError):  # its sender has just moved on
+                if _is_abandoned(path):
+                    path.unlink()
+                elif path.suffix == ".request" and path not in taken and not path.with_suffix(".receipt").exists():
+                    with path.open("rb") as file:
+                        found.append((path, msgspec.json.decode(file.readline(), type=Request)))
         return found
 
     def answer(self, path: Path, result: Any = None, error: str | None = None) -> None:
         if path.exists():
             durable.overwrite(path.with_suffix(".receipt"), msgspec.json.encode(_Receipt(result, error)))
+
+
+def attachment_of(request: Path) -> bytes | None:
+    """None if its sender has given up."""
+    with suppress(FileNotFoundError):
+        return request.read_bytes().partition(b"\n")[2]
+    return None
+
+
+def _is_abandoned(path: Path) -> bool:
+    if path.suffix == ".receipt":
+        return not is_locked(path.with_suffix(".request"))
+    return path.stat().st_size > 0 and not is_locked(path)  # a new draft is empty until it is locked

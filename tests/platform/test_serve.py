@@ -1,6 +1,7 @@
 """Who may use the HTTP server, and how it starts and ends."""
 
 import json
+import re
 import shutil
 import socket
 import subprocess
@@ -10,6 +11,7 @@ from contextlib import closing
 import numpy as np
 import psutil
 import pytest
+from fastapi.openapi.models import OpenAPI
 
 from kinflow.api.app import create_app
 from kinflow.api.background import serving_http
@@ -25,6 +27,7 @@ from support.servers import wait_until
 from support.stores import FilledHome
 
 FULL, GRAPH_ONLY, TAGS_ONLY = "full-0123456789abcdef", "graph-0123456789abcdef", "tags-0123456789abcdef"
+WRITER = "write-0123456789abcdef"
 TOKENS = {
     "read_token": FULL,
     "view_tokens": [{"token": GRAPH_ONLY, "views": ["user_graph"]}, {"token": TAGS_ONLY, "views": ["hashtag_stats"]}],
@@ -60,7 +63,10 @@ def test_routes_answer_as_the_commands_do(small_home, url):
         {"detail": "There are no tag vectors yet. Run `kinflow train hashtags`."},
     )
     assert call(url, "/tags/trending?top=0").status == call(url, "/tags/recommend", b'{"top": NaN}').status == 422
-    assert {"/get-online-features", "/tags/distance"} < call(url, "/openapi.json").body["paths"].keys()
+    described = call(url, "/openapi.json").body
+    assert {"/get-online-features", "/events", "/tags/distance"} < described["paths"].keys()
+    assert OpenAPI.model_validate(described).security
+    assert set(re.findall(r'"#/[^"]*/(\w+)"', json.dumps(described))) <= described["components"]["schemas"].keys()
     assert call(url, "/docs").status == call(url, "/redoc").status == 404
 
 
@@ -94,6 +100,7 @@ def test_web_pages_are_turned_away(url):
         {"Sec_Fetch_Site": "cross-site"},
     ):
         assert look_up(url, **headers).status == call(url, "/status", **headers).status == 403
+        assert call(url, "/events", {"follower": "a", "followee": "b"}, **headers).status == 403
     for headers in ({"Origin": url}, {"Host": "localhost:80"}, {"Host": "[::1]:80"}, {"Sec_Fetch_Site": "none"}):
         assert look_up(url, **headers).status == 200
 
@@ -101,6 +108,7 @@ def test_web_pages_are_turned_away(url):
 def test_requests_are_limited(url):
     assert [look_up(url, ids=["7"] * count).status for count in (3, 4)] == [200, 413]
     assert call(url, "/get-online-features", b"", Content_Length=str(2**20 + 1)).status == 413
+    assert call(url, "/tags/recommend", b"", Content_Length=str(2**20 + 1)).status == 413
     assert call(url, "/get-online-features", iter([b" " * 2**20, b"{}"])).status == 413
     assert call(url, "/get-online-features", b'{"entities":{"a":' + b"[" * 100_000).status == 422
 
@@ -120,6 +128,24 @@ def test_a_token_reads_only_its_views(small_home):
         assert statuses(GRAPH_ONLY) == [200, 403, 403, 403, 403, 200]
         assert statuses(TAGS_ONLY) == [403, 403, 200, 403, 403, 200]
         assert statuses(FULL[:-1]) == statuses("") == [401, 401, 401, 401, 401, 200]
+
+
+def test_reading_and_writing_need_different_tokens(small_home):
+    def statuses(token, **settings):
+        """A write that is let in finds no pipeline."""
+        with in_thread(create_app(Home(small_home.folder), HttpSettings(**settings))) as url:
+            headers = {"Authorization": f"Bearer {token}"} if token else {}
+            answers = [call(url, "/events", {"user": "a"}, **headers), look_up(url, **headers)]
+            answers += [call(url, path, **headers) for path in ("/tags/trending", "/any/route", "/openapi.json")]
+            return [answer.status for answer in answers]
+
+    assert statuses(None) == [503, 200, 200, 404, 200]
+    assert statuses(WRITER, write_token=WRITER, **TOKENS) == [503, 403, 403, 403, 200]
+    assert statuses(FULL, write_token=WRITER, **TOKENS) == statuses(FULL, **TOKENS) == [403, 200, 200, 404, 200]
+    assert statuses(GRAPH_ONLY, **TOKENS) == [403, 200, 403, 404, 200]
+    assert statuses(None, read_token=FULL) == statuses(None, write_token=WRITER) == [401] * 5
+    with pytest.raises(KinflowError, match="twice"):
+        statuses(FULL, read_token=FULL, write_token=FULL)
 
 
 def test_unsafe_settings_are_refused_before_listening(small_home, monkeypatch):

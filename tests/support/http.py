@@ -28,6 +28,13 @@ def call(url, path, body=None, **headers):
         return Answer(response.status, json.loads(response.read()) if is_json else response.read())
 
 
+def retry_after(url, path, body):
+    with closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
+        connection.request("POST", path, json.dumps(body))
+        response = connection.getresponse()
+        return response.status, response.getheader("Retry-After")
+
+
 def look_up(url, features=("user_graph:followers",), ids=("7",), **headers):
     return call(url, "/get-online-features", {"features": features, "entities": {"user_id": ids}}, **headers)
 

@@ -1,1 +1,1 @@
-"""The HTTP API: lookups, the hashtag operations and status."""
+"""The HTTP API: lookups, events, the hashtag operations and status."""

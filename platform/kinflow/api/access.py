@@ -1,9 +1,10 @@
-"""Who may read which views."""
+"""Who may read which views, and who may write."""
 
 import hashlib
 import ipaddress
 import re
 from collections.abc import Set
+from typing import NamedTuple
 
 from pydantic import SecretStr
 
@@ -19,25 +20,35 @@ class ForbiddenError(KinflowError):
     pass
 
 
+class Grant(NamedTuple):
+    views: frozenset[str] = frozenset()
+    may_write: bool = False
+
+
 class Tokens:
     """Only digests are kept, so the time that a comparison takes says nothing of a token."""
 
     def __init__(self, settings: HttpSettings) -> None:
-        grants = [(settings.read_token, EVERY_VIEW)] if settings.read_token else []
-        grants += [
-            (each.token, frozenset(view_named(name).name for name in each.views)) for each in settings.view_tokens
+        given = [(settings.read_token, Grant(EVERY_VIEW)), (settings.write_token, Grant(may_write=True))]
+        given += [
+            (each.token, Grant(frozenset(view_named(name).name for name in each.views)))
+            for each in settings.view_tokens
         ]
-        self._views = {_digest(_checked(token)): views for token, views in grants}
-        if len(self._views) < len(grants):
-            raise KinflowError("One token is in the `http` settings twice. List all of its views in one place.")
+        grants = [(_digest(_checked(token)), grant) for token, grant in given if token is not None]
+        self._grants = dict(grants)
+        if len(self._grants) < len(grants):
+            raise KinflowError("One token is in the `http` settings twice. Give each use a token of its own.")
         self.are_required = bool(grants)
 
-    def views_for(self, authorization: bytes) -> frozenset[str] | None:
-        """None for a stranger."""
+    def grant_for(self, authorization: bytes) -> Grant | None:
+        """None for a stranger. Once there is any token, nothing is allowed without the right one."""
         if not self.are_required:
-            return EVERY_VIEW
+            return _EVERYTHING
         scheme, _, token = authorization.partition(b" ")
-        return self._views.get(_digest(token.strip())) if scheme.lower() == b"bearer" else None
+        return self._grants.get(_digest(token.strip())) if scheme.lower() == b"bearer" else None
+
+
+_EVERYTHING = Grant(EVERY_VIEW, may_write=True)
 
 
 def require(wanted: Set[str], allowed: Set[str]) -> None:

@@ -11,20 +11,30 @@ from starlette.middleware.exceptions import ExceptionMiddleware
 from starlette.routing import request_response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from kinflow.api import online_features
+from kinflow.api import events, online_features
 from kinflow.api.access import EVERY_VIEW, ForbiddenError, Tokens, require
-from kinflow.api.guard import ALLOWED_VIEWS, Guard
+from kinflow.api.group_commit import FullError
+from kinflow.api.guard import ALLOWED_VIEWS, EVENTS_PATH, Guard
 from kinflow.api.served_home import ServedHome
 from kinflow.api.tags import tag_routes
 from kinflow.cli.status import status_of
 from kinflow.home import Home
+from kinflow.posting import MAX_POST_BYTES, NotTakenError, TooLargeError, UnconfirmedError
 from kinflow.settings.http import HttpSettings
 from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_streams.errors import KinflowError
 
 MAX_BODY_BYTES = 2**20
 _LOOKUP_PATH = "/get-online-features"
-_STATUSES = {ForbiddenError: 403, StoreUnavailableError: 503}
+_STATUSES = {
+    ForbiddenError: 403,
+    TooLargeError: 413,
+    FullError: 429,
+    NotTakenError: 503,
+    StoreUnavailableError: 503,
+    UnconfirmedError: 504,
+}
+_TOKEN_SCHEME = {"token": {"type": "http", "scheme": "bearer"}}
 
 
 def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
@@ -35,11 +45,12 @@ def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
         version=version("kinflow"),
         docs_url=None,  # both of its pages load scripts from other sites
         redoc_url=None,
-        max_body_size=MAX_BODY_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     lookups = online_features.OnlineFeaturesRoute(served, settings.max_ids)
     app.post(_LOOKUP_PATH, openapi_extra=online_features.OPENAPI)(lookups.get_online_features)
+    posts = events.EventsRoute(home, settings.commit_timeout_seconds)
+    app.post(EVENTS_PATH, responses=events.RESPONSES, openapi_extra=events.OPENAPI)(posts.post_events)
     app.include_router(tag_routes(served))
 
     @app.get("/status")
@@ -55,7 +66,8 @@ def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
 
     @app.exception_handler(KinflowError)
     async def explain(_: Request, error: KinflowError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, _STATUSES.get(type(error), 400))
+        status = _STATUSES.get(type(error), 400)
+        return JSONResponse({"detail": str(error)}, status, {"Retry-After": "1"} if status >= 429 else None)
 
     @app.exception_handler(RequestValidationError)
     async def reject(_: Request, error: RequestValidationError) -> JSONResponse:
@@ -63,13 +75,25 @@ def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
         faults = [{part: fault[part] for part in ("type", "loc", "msg")} for fault in error.errors()[:10]]
         return JSONResponse({"detail": faults}, 422)
 
-    bare_lookups = RequestBodyLimitMiddleware(
-        ExceptionMiddleware(request_response(lookups.get_online_features), app.exception_handlers), MAX_BODY_BYTES
-    )
+    describe = app.openapi
+
+    def describe_with_tokens() -> dict[str, Any]:
+        """The guard checks them, so FastAPI knows nothing of them."""
+        description = describe()
+        description["components"]["securitySchemes"], description["security"] = _TOKEN_SCHEME, [{"token": []}, {}]
+        return description
+
+    app.openapi = describe_with_tokens  # type: ignore[method-assign]
+
+    # FastAPI describes the lookup route but does not run it: its layers take as long as a small lookup.
+    bare_lookups = ExceptionMiddleware(request_response(lookups.get_online_features), app.exception_handlers)
+    others = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)
+    by_route: dict[tuple[Any, Any], ASGIApp] = {
+        ("POST", _LOOKUP_PATH): RequestBodyLimitMiddleware(bare_lookups, MAX_BODY_BYTES),
+        ("POST", EVENTS_PATH): RequestBodyLimitMiddleware(app, MAX_POST_BYTES),
+    }
 
     async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
-        """FastAPI describes the lookup route but does not run it: its layers take as long as a small lookup."""
-        is_lookup = scope.get("path") == _LOOKUP_PATH and scope.get("method") == "POST"
-        await (bare_lookups if is_lookup else app)(scope, receive, send)
+        await by_route.get((scope.get("method"), scope.get("path")), others)(scope, receive, send)
 
     return Guard(dispatch, Tokens(settings))

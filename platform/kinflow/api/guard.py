@@ -9,7 +9,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from kinflow.api.access import Tokens, is_loopback
 
 ALLOWED_VIEWS = "kinflow.allowed_views"  # where routes find them in the request's scope
-_OPEN_PATH = "/health"
+EVENTS_PATH = "/events"
+_OPEN_PATHS = ("/health", "/live")
 
 
 class Guard:
@@ -30,10 +31,17 @@ class Guard:
         # Images and scripts are fetched with no Origin.
         if is_foreign or headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site"):
             return _refuse(403, "Web pages of other origins may not use this server.")
-        scope[ALLOWED_VIEWS] = self._tokens.views_for(headers.get(b"authorization", b""))
-        if scope[ALLOWED_VIEWS] is None and scope["path"] != _OPEN_PATH:
+        path, grant = scope["path"], self._tokens.grant_for(headers.get(b"authorization", b""))
+        scope[ALLOWED_VIEWS] = grant.views if grant else frozenset()
+        if path in _OPEN_PATHS:
+            return None
+        if grant is None:
             message = "Send a valid token, as the header `Authorization: Bearer TOKEN`."
             return _refuse(401, message, {"WWW-Authenticate": "Bearer"})
+        if path == EVENTS_PATH:
+            return None if grant.may_write else _refuse(403, "This token only reads. Use `http.write_token`.")
+        if not grant.views and path != "/openapi.json":
+            return _refuse(403, "This token only writes. Use `http.read_token`.")
         return None
 
 

@@ -15,7 +15,8 @@ def listen(settings: HttpSettings) -> socket.socket:
     host, port = settings.host, settings.port
     if not Tokens(settings).are_required and not is_loopback(host):
         raise KinflowError(
-            f"Other machines could read every feature at {host!r}. Set KINFLOW_HTTP__READ_TOKEN, or use 127.0.0.1."
+            f"Other machines could read and write everything at {host!r}. "
+            "Set KINFLOW_HTTP__READ_TOKEN or KINFLOW_HTTP__WRITE_TOKEN, or use 127.0.0.1."
         )
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

@@ -16,7 +16,7 @@ def serve(
     home: HomeOption = DEFAULT_HOME,
     as_json: JsonOption = False,
 ) -> None:
-    """Answer lookups and hashtag queries over HTTP, with or without a pipeline."""
+    """Answer lookups and hashtag queries over HTTP, and pass events on to the pipeline if one is running."""
     from kinflow.api import server
     from kinflow.api.listening import listen, url_of
     from kinflow.settings import load_settings

@@ -1,4 +1,4 @@
-"""Carries out the inbox's requests. Each is answered once its effect can be read from Feast."""
+"""Carries out the inbox's requests. Each is answered once its effect can be read from Feast; posted events, sooner."""
 
 import threading
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kinflow.inbox import Erase, Held, Hold, Inbox, Ingest, Ingested, Promote, Republish, Request, WritePairs
+from kinflow.inbox import Erase, Held, Hold, Inbox, Ingest, Ingested, Posted, Promote, Republish, Request, WritePairs
 from kinflow.pipeline.reader import Reading
 from kinflow_features.sharding.exports import write_pairs
 from kinflow_streams.errors import KinflowError
@@ -36,12 +36,13 @@ class Requests:
         self._earlier: list[FileReport] = []
         self._losers_before = 0
         self._erasing: dict[Path, Erase] = {}
+        self._posted: set[Path] = set()
         self._answers: dict[Path, _Answer] = {}
         self._holds: list[Path] = []
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._ingesting or self._erasing or self._answers or self._holds)
+        return bool(self._ingesting or self._erasing or self._posted or self._answers or self._holds)
 
     @property
     def is_held(self) -> bool:
@@ -49,8 +50,10 @@ class Requests:
 
     def take(self, takes_events: bool) -> None:
         self._holds = [path for path in self._holds if is_locked(path)]
-        for path, request in self._inbox.waiting(taken={self._ingesting, *self._erasing, *self._answers}):
-            if self._holds or (isinstance(request, Ingest | Erase) and not takes_events):
+        for path, request in self._inbox.waiting(
+            taken={self._ingesting, *self._erasing, *self._posted, *self._answers}
+        ):
+            if self._holds or (isinstance(request, Ingest | Erase | Posted) and not takes_events):
                 continue
             try:
                 self._begin(path, request)
@@ -59,6 +62,9 @@ class Requests:
 
     def note_commit(self, readings: Sequence[Reading]) -> None:
         for reading in readings:
+            for path, outcomes in reading.posted.items():
+                self._posted.remove(path)
+                self._inbox.answer(path, outcomes)
             if self._ingesting and reading.files:
                 continued = [now.after(before) for now, before in zip(reading.files, self._earlier, strict=False)]
                 longer = max(reading.files, self._earlier, key=len)
@@ -98,6 +104,9 @@ class Requests:
             case Erase(users):
                 self._erasing[path] = request
                 pipeline.intake.erase(path, users)
+            case Posted():
+                self._posted.add(path)
+                pipeline.intake.post(path)
             case WritePairs(folder):
                 pipeline.cluster.each(write_pairs, Path(folder))
                 pipeline.intake.release_memory()
