@@ -91,8 +91,10 @@ class Client:
         timeout_seconds: float = 30,
     ) -> Outcome:
         """As `POST /events`, to the `kinflow run` on this home. It returns once they are in the journal."""
-        encode = msgspec.json.Encoder(enc_hook=_plain).encode
-        post = post_of(list(map(encode, [events] if isinstance(events, Mapping) else events)), idempotency_key)
+        listed = [events] if isinstance(events, Mapping) else list(events)
+        if not all(isinstance(event, Mapping) for event in listed):
+            raise KinflowError("Give a dict for each event. Those of a DataFrame are `frame.to_dict('records')`.")
+        post = post_of(list(map(_encode, listed)), idempotency_key)
         return hand_over(self._home, [post], timeout_seconds)[0]
 
     def close(self) -> None:
@@ -116,6 +118,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     raise KinflowError(f"An event holds a {type(value).__name__}. Give text, numbers, times and lists.")
+
+
+_encode = msgspec.json.Encoder(enc_hook=_plain).encode
 
 
 def _by_entity(rows: Entities) -> Mapping[str, Any]:

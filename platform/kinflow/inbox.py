@@ -101,14 +101,22 @@ class Inbox:
     def waiting(self, taken: Collection[Path | None] = ()) -> list[tuple[Path, Request]]:
         """Unanswered requests, oldest first. Those whose sender has gone are removed."""
         found = []
+        for path in self.sweep():
+            if path.suffix == ".request" and path not in taken and not path.with_suffix(".receipt").exists():
+                with suppress(FileNotFoundError), path.open("rb") as file:  # its sender may just have taken the answer
+                    found.append((path, msgspec.json.decode(file.readline(), type=Request)))
+        return found
+
+    def sweep(self) -> list[Path]:
+        """Remove the files of senders that have gone, since they may hold users' text. Returns the others."""
+        kept = []
         for path in sorted(self._folder.glob("[0-9]*")):
-            with suppress(FileNotFoundError):  # its sender has just moved on
+            with suppress(FileNotFoundError):
                 if _is_abandoned(path):
                     path.unlink()
-                elif path.suffix == ".request" and path not in taken and not path.with_suffix(".receipt").exists():
-                    with path.open("rb") as file:
-                        found.append((path, msgspec.json.decode(file.readline(), type=Request)))
-        return found
+                else:
+                    kept.append(path)
+        return kept
 
     def answer(self, path: Path, result: Any = None, error: str | None = None) -> None:
         if path.exists():

@@ -1,8 +1,10 @@
 """Redis with TLS, ACL users, Sentinel and Cluster: kinflow's writer and reader, and stock Feast on the same rows."""
 
 import asyncio
+import cProfile
 import os
 import pickle
+import pstats
 import traceback
 from contextlib import ExitStack, suppress
 
@@ -24,14 +26,12 @@ from kinflow_features.serving.views import TEXT, USER, USER_GRAPH, Update
 from kinflow_streams.errors import KinflowError
 from support.certificates import KEY_PASSWORD
 from support.publishing import PublishingPipeline, stored_rows
-from support.redis_groups import PASSWORD, SENTINEL_PASSWORD, RedisCluster, WatchedRedis
+from support.redis_groups import PASSWORD, READER_MAY, SENTINEL_PASSWORD, WRITER_MAY, RedisCluster, WatchedRedis
 from support.servers import RedisServer, wait_until
 from support.stored_files import files_holding
 
 IDS = [*map(str, range(600)), "{7}", "a{}b", "}{", "x" * 123 + "}"]  # the last one's length is a brace
 FOLLOWS = [{"follower": "fan", "followee": id} for id in IDS]
-# As in docs/security.md.
-WRITER_MAY, READER_MAY = "+hset +hdel +getset +get +hmget +scan +select", "+hmget +scan +select"
 
 
 @pytest.fixture
@@ -80,6 +80,9 @@ def test_tls_with_a_client_certificate_and_an_acl_user(tmp_path, certificates, c
     pipeline = publishing(tmp_path, url, cleanup)
     assert_all_read_alike(tmp_path, url, [1] * len(IDS))
 
+    reader = Repository(tmp_path / "app", "kinflow", url.replace("kin:", "app:")).open_store()
+    assert sum(map(len, Lookup(reader).scan(USER_GRAPH))) == len(IDS) + 1
+
     in_another_process = pickle.dumps(pipeline.repository)
     del os.environ["KINFLOW_REDIS_PASSWORD"]
     assert pickle.loads(in_another_process).open_store().read_marker()
@@ -97,13 +100,15 @@ def test_tls_with_a_client_certificate_and_an_acl_user(tmp_path, certificates, c
         assert not [secret for secret in ("wrong-secret", PASSWORD, KEY_PASSWORD) if secret in shown]
 
 
-def test_one_error_among_many_replies_is_noticed(tmp_path, redis_server):
+def test_replies_are_read_in_bulk_and_one_error_among_them_is_noticed(tmp_path, redis_server):
     store, ids = Repository(tmp_path, "kinflow", redis_server.url).open_store(), list(map(str, range(40_000)))
     redis_server.client.set(key_of("25000"), "not a hash")
     with pytest.raises(StoreUnavailableError, match="WRONGTYPE"):
         store.write(rows(ids), 0, b"1")
     redis_server.client.delete(key_of("25000"))
-    assert store.write(rows(ids, 2), 0, b"2") == b"1"
+    with cProfile.Profile() as profile:
+        assert store.write(rows(ids, 2), 0, b"2") == b"1"
+    assert pstats.Stats(profile).total_calls < len(ids) / 4
     assert set(Lookup(store).columns(USER_GRAPH, ids)["followers"]) == {2}
 
 
@@ -111,7 +116,7 @@ def test_a_cluster(tmp_path, certificates, cleanup):
     cleanup.callback((cluster := RedisCluster(tmp_path, certificates)).stop)
     pipeline = publishing(tmp_path, cluster.url, cleanup)
     assert_all_read_alike(tmp_path, cluster.url, [1] * len(IDS))
-    for server in cluster.servers:  # the loss of any one node's rows is noticed, with no new event
+    for server in cluster.masters:  # the loss of any one node's rows is noticed, with no new event
         assert list(server.client.scan_iter(_type="hash"))
         server.client.flushall()
         comes_to_hold(pipeline, IDS)
@@ -122,6 +127,11 @@ def test_a_cluster(tmp_path, certificates, cleanup):
     cluster.servers[1].stop()
     cluster.servers[1].start()  # from the dump, which has the erased user
     comes_to_hold(pipeline, set(IDS) - {gone})
+
+    cluster.fail_over(2)
+    added = next(id for id in map(str, range(1000, 9999)) if key_slot(key_of(id)) > 16200)
+    pipeline.publish([{"follower": "fan", "followee": added}])
+    comes_to_hold(pipeline, {*IDS, added} - {gone})
     pipeline.publisher.stop()
 
     store, moving = pipeline.store, next(id for id in IDS if 256 < key_slot(key_of(id)) < 8000)
@@ -131,7 +141,7 @@ def test_a_cluster(tmp_path, certificates, cleanup):
             move(slot, 0, 1)
         assert store.write(rows(IDS, n + 5), 0, b"%d" % (n + 1), "test") == b"%d" % n
         assert Lookup(store).columns(USER_GRAPH, IDS)["followers"] == [n + 5] * len(IDS)
-        assert len(stored_rows(pipeline.repository, USER_GRAPH)) == len(IDS) + 1
+        assert len(stored_rows(pipeline.repository, USER_GRAPH)) == len(IDS) + 2
 
     with pytest.raises(StoreUnavailableError, match=r"redis\+cluster://"):
         Repository(tmp_path / "other", "other", cluster.servers[0].url).open_store().write(rows(IDS), 0, b"")

@@ -22,6 +22,7 @@ from kinflow.settings import Settings
 from kinflow.settings.http import HttpSettings
 from kinflow_streams import clock
 from kinflow_streams.background import in_background
+from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.locks import try_lock
 from support.homes import ScratchHome
@@ -161,6 +162,8 @@ def test_the_client_sends_rows_of_numpy_and_pandas(running):
         first, again = (running.serving(lambda: client.send_events(posts, "key")) for _ in range(2))
         assert (first.accepted, first.repeated, again.repeated) == (2, False, True)
         assert running.serving(lambda: client.send_events({"type": "follow"})).rejects[0].index == 0
+        with pytest.raises(KinflowError, match="dict for each"):
+            client.send_events(pd.DataFrame([FOLLOW]))
     assert stored_events(running.journal).filter(user="7")["ts"].to_list() == [1_714_521_600 * clock.SECOND] * 2
 
 

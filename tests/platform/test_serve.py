@@ -200,7 +200,10 @@ def test_a_taken_port_does_not_stop_the_caller(small_home):
         with serving_http(home, by_default) as url:
             assert url and not url.endswith(f":{port}")
             (child,) = wait_until(lambda: set(psutil.Process().children()) - before)
+            home.create()
+            (home.inbox / "1-killed.request").write_text("posted text")
         assert not child.is_running()
+        assert not list(home.inbox.iterdir())
 
 
 def test_the_child_is_replaced_and_dies_with_a_killed_parent(small_home):

@@ -1,34 +1,40 @@
 """A Redis cluster, and a master with a replica and a Sentinel. All of their ports are on loopback."""
 
 from contextlib import suppress
+from itertools import combinations
 
 import redis
 
 from support.servers import RedisServer, free_port, wait_until
 
 PASSWORD, SENTINEL_PASSWORD = "redis-secret-93ab", "sentinel-secret-27de"
+# The commands that docs/security.md lists.
+READER_MAY, IN_A_CLUSTER = "+hmget +scan +select", "+cluster|slots +asking +command"
+WRITER_MAY = f"{READER_MAY} +hset +hdel +get +getset"
 
 
 class RedisCluster:
     def __init__(self, folder, tls):
-        buses = [free_port() for _ in range(3)]
-        lines = ["cluster-enabled yes", "cluster-node-timeout 120000"]
+        buses = [free_port() for _ in range(4)]
+        lines = ["cluster-enabled yes", "cluster-node-timeout 120000", "repl-diskless-sync-delay 0"]
+        lines += [f"user kin on >{PASSWORD} ~* {WRITER_MAY} {IN_A_CLUSTER}", f"masterauth {PASSWORD}"]
         self.servers = [RedisServer(folder, PASSWORD, *lines, f"cluster-port {bus}", tls=tls) for bus in buses]
+        self.masters = self.servers[:3]  # the other is a spare
         # The last has too few slots to get one of the marker's fixed ones.
         for n, slots in enumerate([(0, 8000), (8001, 16200), (16201, 16383)]):
             self.tell(n, "CLUSTER", "ADDSLOTSRANGE", *slots)
             self.tell(n, "CLUSTER", "SET-CONFIG-EPOCH", n + 1)
-        for n, other in [(0, 1), (0, 2), (1, 2)]:
+        for n, other in combinations(range(4), 2):
             self.tell(n, "CLUSTER", "MEET", "127.0.0.1", self.servers[other].port, buses[other])
         self.wait_until_whole()
         seeds = f"127.0.0.1:{free_port()},{self.servers[0].address}"  # the first is down
-        self.url = f"rediss+cluster://:{PASSWORD}@{seeds}?{tls.redis_query(locked=False)}"
+        self.url = f"rediss+cluster://kin:{PASSWORD}@{seeds}?{tls.redis_query(locked=False)}"
 
     def tell(self, node, *words):
         return self.servers[node].client.execute_command(*words)
 
     def wait_until_whole(self):
-        wait_until(lambda: all(b"cluster_state:ok" in self.tell(n, "CLUSTER", "INFO") for n in range(3)))
+        wait_until(lambda: all(b"cluster_state:ok" in self.tell(n, "CLUSTER", "INFO") for n in range(4)))
 
     def begin_moving(self, slot, source, target):
         """Its keys move, and the slot stays the source's."""
@@ -40,6 +46,13 @@ class RedisCluster:
     def end_moving(self, slot, source, target):
         for node in (target, source):
             self.tell(node, "CLUSTER", "SETSLOT", slot, "NODE", self.tell(target, "CLUSTER", "MYID"))
+
+    def fail_over(self, master):
+        """The spare copies it and takes its place, and it dies."""
+        self.tell(3, "CLUSTER", "REPLICATE", self.tell(master, "CLUSTER", "MYID"))
+        wait_until(lambda: self.servers[3].client.info("replication").get("master_link_status") == "up")
+        self.servers[master].stop()
+        self.tell(3, "CLUSTER", "FAILOVER", "TAKEOVER")
 
     def stop(self):
         for server in self.servers:

@@ -1,6 +1,7 @@
 """Which Redis servers hold the keys now, as the Sentinels or the cluster tell."""
 
 import time
+from array import array
 from typing import NamedTuple
 
 import redis
@@ -16,7 +17,7 @@ _ASKING_SECONDS = 2.0
 
 class Layout(NamedTuple):
     nodes: list[Node]
-    owners: list[int]  # in a cluster, each slot's place in `nodes`; otherwise empty
+    owners: "array[int]" = array("H")  # in a cluster, each slot's place in `nodes`; otherwise empty
 
 
 class LayoutWatch:
@@ -27,7 +28,7 @@ class LayoutWatch:
             options = {name: value for name, value in options.items() if name.startswith("ssl")}
             options["password"] = address.secrets.get("sentinel_password")
         self._connections = Connections(options, _ASKING_SECONDS, _ASKING_SECONDS)
-        self._layout = Layout(address.seeds, []) if address.kind == SINGLE else None
+        self._layout = Layout(address.seeds) if address.kind == SINGLE else None
         self._trusted_until = 0.0
 
     def current(self) -> Layout:
@@ -64,14 +65,14 @@ class LayoutWatch:
         found = self._connections.ask(sentinel, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", self._address.master)
         if not found:
             raise redis.ResponseError(f"The Sentinels know no master named {self._address.master!r}")
-        return Layout([(found[0].decode(), int(found[1]))], [])
+        return Layout([(found[0].decode(), int(found[1]))])
 
     def _ask_cluster(self, member: Node) -> Layout:
         places: dict[Node, int] = {}
-        owners = [0] * SLOTS  # a slot that nobody owns is refused by whichever node is asked
+        owners = array("H", [0]) * SLOTS  # a slot that nobody owns is refused by whichever node is asked
         for first, last, (host, port, *_), *_ in sorted(self._connections.ask(member, "CLUSTER", "SLOTS")):
             place = places.setdefault((host.decode() if host else member[0], port), len(places))
-            owners[first : last + 1] = [place] * (last + 1 - first)
+            owners[first : last + 1] = array("H", [place]) * (last + 1 - first)
         if not places:
             raise redis.ResponseError("The cluster has assigned no slots")
         return Layout(list(places), owners)

@@ -65,7 +65,7 @@ def _agreed(markers: set[bytes | None]) -> bytes | None:
 def _by_node(batches: Sequence[Keyed], layout: Layout) -> dict[Node, Commands]:
     """Each node's commands keep their order."""
     shares: defaultdict[Node, list[pa.Array]] = defaultdict(list)
-    owners = np.array(layout.owners, np.int16)
+    owners = np.asarray(layout.owners)
     for keys, commands in batches:
         if len(layout.nodes) == 1:
             shares[layout.nodes[0]].append(commands)

@@ -1,7 +1,6 @@
 """Sends packed commands to several Redis servers at once, and parses the replies without a Python call for each."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import hiredis
@@ -40,17 +39,19 @@ class Connections:
     def exchange(self, shares: Mapping[Node, Commands]) -> dict[Node, Replies]:
         """No server gets its commands unless all are reached. All have theirs before any reply is read."""
         connections: dict[Node, Any] = {}
-        with ExitStack() as borrowed, ExitStack() as on_failure:
+        try:
             for node in shares:
-                pool = self._pools.get(node) or self._add_pool(node)
-                connections[node] = pool.get_connection()
-                borrowed.callback(pool.release, connections[node])
+                connections[node] = (self._pools.get(node) or self._add_pool(node)).get_connection()
             for node, connection in connections.items():
-                on_failure.callback(connection.disconnect)  # unread replies must not reach its next user
                 connection.send_packed_command(shares[node].packed)
-            replies = {node: _receive(connections[node]._sock, commands.size) for node, commands in shares.items()}
-            on_failure.pop_all()
-        return replies
+            return {node: _receive(connections[node]._sock, commands.size) for node, commands in shares.items()}
+        except BaseException:
+            for connection in connections.values():
+                connection.disconnect()  # unread replies must not reach its next user
+            raise
+        finally:
+            for node, connection in connections.items():
+                self._pools[node].release(connection)
 
     def ask(self, node: Node, *words: bytes | str) -> Any:
         values, errors = self.exchange({node: Commands([pack(words)], 1)})[node]

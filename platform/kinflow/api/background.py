@@ -13,6 +13,7 @@ from pydantic import SecretStr
 
 from kinflow.api.listening import CannotListenError, listen, url_of
 from kinflow.home import Home
+from kinflow.inbox import Inbox
 from kinflow.settings.http import HttpSettings
 
 log = logging.getLogger(__name__)
@@ -70,6 +71,7 @@ def _keep_up(home: Home, settings: HttpSettings, listener: socket.socket, stop: 
             while child.poll() is None and not stop.wait(_CHECK_SECONDS):
                 pass
             child.kill()
+        Inbox(home.inbox).sweep()
         if not stop.is_set():
             log.warning("The HTTP server ended with status %d. Starting another.", child.returncode)
             stop.wait(pause)
