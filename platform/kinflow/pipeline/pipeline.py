@@ -72,6 +72,7 @@ class Pipeline:
             self.intake.subscribe(plan.kafka, watch_for_end=not plan.is_endless)
         if plan.jetstream:
             self.intake.listen(plan.jetstream, watch_for_end=not plan.is_endless)
+        self.intake.accept_posts(settings.gender_codes)
         self.intake.replay()
         self.cluster.use(promoted_models(self.registry))
         self.cluster.each("note_loaded", is_published)
