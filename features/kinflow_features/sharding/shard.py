@@ -74,7 +74,8 @@ class Shard:
         """Serve the prepared models. Returns the steps of a pass."""
         self._serving = self._coming
         self._outbox.use(self._serving)
-        return self.prepare(self._serving)
+        self.spreading.use([self._options.propagation, *self._serving.signals])
+        return self.spreading.steps
 
     def advance(self, now: int) -> None:
         """Ages move on and trends fade, with or without events."""

@@ -35,7 +35,7 @@ class SparseRows:
     def sizes(self, rows: Ints) -> Array:
         """The number of cells that are not zero."""
         self._reserve(rows)
-        return self._blocks[rows, _SIZE].astype(np.int64)
+        return np.asarray(self._blocks[rows, _SIZE], np.int64)
 
     def items(self, rows: Ints) -> tuple[Rows, Rows, Rows]:
         """The row, column and value of each cell of these rows that is not zero."""
