@@ -1,5 +1,6 @@
 """`HOME/pulse.json`, which `kinflow run` overwrites about once a second. It holds counts and times, and no user data."""
 
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -9,6 +10,8 @@ from kinflow_streams import clock
 
 # It is `waiting` for the home's lock, for room on the disk, or for a store that was away when it loaded.
 Phase = Literal["waiting", "loading", "running", "stopped"]
+
+_SPARE_BYTES = 2048
 
 
 class ShardSize(msgspec.Struct, frozen=True):
@@ -45,15 +48,35 @@ class Pulse(msgspec.Struct, frozen=True):
     outage_seconds: dict[str, float] = {}  # of "store", "kafka" and "disk"; 0 for one that works
     reloads: int = 0  # from the journal, since this run began
     unpurged_since: int | None = None
+    erase_within_seconds: float = 0
 
     @property
     def age_seconds(self) -> float:
         return max(0, clock.now() - self.at) / clock.SECOND
 
+    @property
+    def is_hung(self) -> bool:
+        return self.age_seconds + self.stalled_seconds > self.patience_seconds
+
 
 def read_pulse(home: Home) -> Pulse | None:
     """The last one, however old. None if no pipeline has run here."""
     try:
-        return msgspec.json.decode((home.folder / "pulse.json").read_bytes(), type=Pulse)
+        return msgspec.json.decode(_path(home).read_bytes(), type=Pulse)
     except (FileNotFoundError, msgspec.DecodeError):  # it is not synced, so a power cut can tear it
         return None
+
+
+def write_pulse(home: Home, pulse: Pulse) -> None:
+    """A full disk must not look like a hang. The file keeps spare room, and is then overwritten where it lies."""
+    path, draft, content = _path(home), home.folder / ".pulse.tmp", msgspec.json.encode(pulse)
+    try:
+        draft.write_bytes(content + b" " * _SPARE_BYTES)
+        draft.replace(path)
+    except OSError:
+        with path.open("r+b") as file:
+            file.write(content.ljust(path.stat().st_size))
+
+
+def _path(home: Home) -> Path:
+    return home.folder / "pulse.json"
