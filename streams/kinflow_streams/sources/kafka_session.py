@@ -56,6 +56,10 @@ class KafkaSession:
         self.positions |= {offset_place(*p): self.kafka.progress(p)[0] for p in self.partitions}
         return read
 
+    def lag(self) -> dict[str, int]:
+        """As the last fetch told, by "topic/partition"."""
+        return {f"{p.topic}/{p.partition}": self.kafka.progress(p)[1] for p in self.partitions}
+
     def is_at_end(self) -> bool:
         return all(self.positions[offset_place(*p)] >= end for p, end in self.kafka.ends(self.partitions).items())
 

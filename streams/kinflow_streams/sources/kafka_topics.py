@@ -40,7 +40,8 @@ class KafkaTopics:
         self._outage: str | None = None
         self._read_at = self._check_at = 0.0
         self._checking: Future[str | None] | None = None
-        self.has_backlog = False
+        self.has_backlog = self.is_away = False
+        self.lag: dict[str, int] = {}
         self._connecting = self._connect(after=0)
         if not options.outlasts_outages:
             with self._reaching():
@@ -56,6 +57,7 @@ class KafkaTopics:
             session = self._session = self._session or self._connecting.result()
             self._keep_checking(session)
             messages, self.has_backlog = session.read(), session.has_backlog
+            self.lag = session.lag()
             if messages and not self.has_backlog:
                 self._read_at = time.monotonic() + _READ_EVERY_SECONDS
             moved = {place: at for place, at in session.positions.items() if at != self._given.get(place)}
@@ -104,6 +106,7 @@ class KafkaTopics:
             if not self._options.outlasts_outages:
                 raise failure from None
             self._outage, self._connecting = str(failure), self._connect(after=self._pause)
+            self.is_away = True
 
     def _keep_checking(self, session: KafkaSession) -> None:
         """The consumer retries in silence, so now and then ask for news of the topics, and whether leaders answer."""
@@ -118,6 +121,7 @@ class KafkaTopics:
 
         if self._checking and self._checking.done():
             self._outage, self._checking = self._checking.result(), None
+            self.is_away = self._outage is not None
             self._check_at = time.monotonic() + self._pause
         if not self._checking and time.monotonic() > self._check_at:
             self._checking = in_background(check)
