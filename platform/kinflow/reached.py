@@ -4,12 +4,14 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from functools import cached_property
 
 from kinflow.home import Home
+from kinflow.pipeline.plan import Plan
 from kinflow_streams import durable
 from kinflow_streams.errors import KafkaUnavailableError
 from kinflow_streams.journal.journal import Journal
+from kinflow_streams.sources.kafka_options import KafkaOptions
 
 log = logging.getLogger(__name__)
 
@@ -19,27 +21,36 @@ class Reached:
 
     def __init__(self, home: Home, server: str, settings: object) -> None:
         self._home, self._settings = home, settings
-        self._path: Path = home.folder / f"reached-{server}"
+        self._path = home.folder / f"reached-{server}"
 
     @property
     def is_known(self) -> bool:
+        if self._settings is None:  # the home goes on with the store that it has
+            return True
         with suppress(FileNotFoundError):
-            return self._path.read_bytes() == self._digest()
+            return self._path.read_bytes() == self._digest
         return False
 
     def note(self) -> None:
         if not self.is_known:
-            durable.overwrite(self._path, self._digest())
+            durable.overwrite(self._path, self._digest)
 
+    @cached_property
     def _digest(self) -> bytes:
         """A slow one, since the settings may hold a password."""
         salt = Journal(self._home.journal).header.id.encode()
         return hashlib.scrypt(repr(self._settings).encode(), salt=salt, n=2**14, r=8, p=1, dklen=16).hex().encode()
 
 
+def reached_store(plan: Plan) -> Reached:
+    redis = plan.settings.redis
+    return Reached(plan.home, "store", redis and redis.get_secret_value())
+
+
 @contextmanager
-def first_contact(reached: Reached, is_endless: bool) -> Iterator[None]:
+def first_contact(home: Home, options: KafkaOptions, is_endless: bool) -> Iterator[None]:
     """Around the check of Kafka that comes before a pipeline is loaded."""
+    reached = Reached(home, "kafka", (options.servers, sorted(options.topics), options.api_version, options.security))
     try:
         yield
     except KafkaUnavailableError as error:

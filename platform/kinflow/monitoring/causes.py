@@ -1,4 +1,4 @@
-"""A dead letter's cause as one of a fixed set of labels. The cause's own text can quote a record, and vary without end."""
+"""A dead letter's cause as one of a fixed set of labels. Its own text can quote a record, and vary without end."""
 
 _LABELS = {  # the first whose words are in the cause
     "not a JSON event": "malformed",

@@ -1,4 +1,4 @@
-"""`HOME/pulse.json`, which `kinflow run` overwrites about once a second. It holds counts and times, and no user data."""
+"""`HOME/pulse.json`, which `kinflow run` overwrites about once a second. It holds nothing about any user."""
 
 from pathlib import Path
 from typing import Literal
