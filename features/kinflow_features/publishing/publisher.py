@@ -38,12 +38,18 @@ class Publisher:
         self._check_at = self._charts_at = 0.0
         self._charts_are_stale = self._must_refill = False
         self.yield_to_backlog = False
+        self.published_until, self._notified_at = 0, clock.now()  # every commit before the first is in the store
         self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
         self._thread.start()
 
     def notify(self) -> None:
-        """There may be dirty rows."""
+        """There may be dirty rows. Every commit so far has reached the shards."""
+        self._notified_at = clock.now()
         self._wake.set()
+
+    @property
+    def is_store_away(self) -> bool:
+        return self._writers.outage is not None
 
     def barrier(self, recorded: bool = False, refilled: bool = False) -> threading.Event:
         """Set once every row that is dirty now is in the store; if asked, in the history too, or every row at all."""
@@ -88,7 +94,7 @@ class Publisher:
             writers.has_lost_rows = not writers.patiently(lambda: self._mark(self._next_marker()))
             while not self._stop.is_set():
                 self._wake.clear()
-                waiting, started = self._waiting.copy(), time.monotonic()
+                waiting, started, notified_at = self._waiting.copy(), time.monotonic(), self._notified_at
                 if writers.has_lost_rows or self._must_refill:
                     self._refill()
                 self._sweep()
@@ -96,6 +102,7 @@ class Publisher:
                     self._check()
                 if writers.has_lost_rows or self._stop.is_set():
                     continue
+                self.published_until = notified_at
                 for written, recorded in waiting:
                     self._waiting.remove((written, recorded))
                     self._recorder.awaited.append(written) if recorded else written.set()

@@ -12,6 +12,7 @@ from kinflow_features.history.parts import History
 from kinflow_features.publishing.writer import Writer, Written
 from kinflow_features.serving.online_store import OnlineStore, StoreUnavailableError
 from kinflow_features.sharding.hosts import Hosts, Pending
+from kinflow_streams.stopwatch import timed
 
 log = logging.getLogger(__name__)
 _Result = TypeVar("_Result")
@@ -48,6 +49,7 @@ class Writers:
             log.info("The online store is back.")
         self.outage = None
 
+    @timed("publish")
     def _each(self, calls: Sequence[tuple[Any, ...]]) -> list[Written]:
         """A call may fail as it is made or, in an actor, as its result is fetched. Either way it is made again."""
         started = {n: self.patiently(partial(self._hosts.call, *call)) for n, call in enumerate(calls)}

@@ -9,6 +9,7 @@ from kinflow_features.options import FeatureOptions
 from kinflow_features.sharding.hosts import Hosts, Pending
 from kinflow_features.sharding.shard import Shard
 from kinflow_features.structures.names import Named
+from kinflow_streams.stopwatch import timed
 
 
 class Cluster:
@@ -20,11 +21,13 @@ class Cluster:
         # A shard takes calls in the order they were made. The lock keeps the publisher's from falling between rounds.
         self._order = threading.RLock()
 
+    @timed("apply")
     def apply(self, routed: Sequence[Sequence[Pending]], first_arrivals: Sequence[int]) -> None:
         """Apply segments, each routed into a batch for every shard. Counts are then current; scores need `spread`."""
         with self._order:
             self.identities = sum(self._finish("absorb", self._exchange("apply", routed, first_arrivals)))
 
+    @timed("score")
     def spread(self, exact: bool) -> None:
         """Bring the scores up to date: exactly, or within each signal's tolerance, which is far less work."""
         with self._order:

@@ -14,6 +14,7 @@ from kinflow_streams.journal.parts import group_parts
 from kinflow_streams.memory import release_memory
 from kinflow_streams.sources.file_request import FileRequest
 from kinflow_streams.sources.kafka_options import KafkaOptions
+from kinflow_streams.stopwatch import timed
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +80,8 @@ class Intake:
         """
         # 1
         reads = self._reads or self._start_reads()
-        readings: list[Reading] = self._hosts.get([read[0] for read in reads])
+        with timed("read"):
+            readings: list[Reading] = self._hosts.get([read[0] for read in reads])
         for reading in readings:
             self._has_files &= not reading.has_finished_files
             self._erasures -= len(reading.erasure_requests)

@@ -20,6 +20,7 @@ from kinflow_streams.journal.records import (
     encode_record,
     read_record,
 )
+from kinflow_streams.stopwatch import timed
 
 _ROWS_LIKE_ONE_COMMIT = 1000  # opening a commit's files takes about as long as replaying this many rows
 _LEAST_TAIL_TO_COMPACT = 200_000
@@ -64,6 +65,7 @@ class Journal:
                     raise
                 return
 
+    @timed("commit")
     def commit(
         self, segments: list[Segment], dead_letters: list[Segment], positions: dict[str, int], events: int, **notes: Any
     ) -> None:

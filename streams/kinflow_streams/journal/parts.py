@@ -13,6 +13,7 @@ from kinflow_streams import durable
 from kinflow_streams.errors import DamagedJournalError
 from kinflow_streams.journal.journal import Part
 from kinflow_streams.journal.records import Segment
+from kinflow_streams.stopwatch import timed
 
 BATCH_ROWS = 500_000
 _BATCH_BYTES = 16 * 2**20
@@ -33,6 +34,7 @@ def write_part(folder: Path, rows: pl.DataFrame) -> Segment:
     return Segment(path.name, len(rows), zlib.crc32(content))
 
 
+@timed("check")
 def is_whole(folder: Path, segment: Segment) -> bool:
     path = folder / segment.file
     try:
