@@ -8,6 +8,7 @@ from typing import IO
 
 from kinflow.api.background import serving_http
 from kinflow.home import Home
+from kinflow.monitoring.monitor import Monitor, monitoring
 from kinflow.pipeline.owner import Owner, owning
 from kinflow.pipeline.plan import Plan
 from kinflow.schedule import Schedule
@@ -26,9 +27,15 @@ def stream(plan: Plan) -> None:
     before = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
     stop.listen()
     try:
-        with _run_lock(plan.home), http, owning(plan, _writer_lock(plan.home)) as stop.owner:
+        with (
+            _run_lock(plan.home),
+            monitoring(plan) as monitor,
+            http,
+            owning(plan, _writer_lock(plan.home, monitor)) as stop.owner,
+        ):
             stop.listen()  # Ray has installed its own
-            _serve(plan, stop.owner, stop)
+            monitor.owner = stop.owner
+            _serve(plan, stop.owner, stop, monitor)
     except KeyboardInterrupt:
         log.info("Stopped while loading. Nothing is lost.")
     finally:
@@ -52,10 +59,11 @@ class _Stop:
             raise KeyboardInterrupt
 
 
-def _serve(plan: Plan, owner: Owner, stop: _Stop) -> None:
+def _serve(plan: Plan, owner: Owner, stop: _Stop, monitor: Monitor) -> None:
     schedule, is_announced = Schedule(plan.home, plan.settings), not plan.is_endless
     while not stop.is_asked:
         owner.step()
+        monitor.note_step(owner.pipeline)
         if not (pipeline := owner.pipeline):
             continue
         if not is_announced:
@@ -75,10 +83,11 @@ def _run_lock(home: Home) -> IO[bytes]:
     raise KinflowError(f"Another `kinflow run` is using {home.folder}. Stop it, or choose another --home.")
 
 
-def _writer_lock(home: Home) -> IO[bytes]:
+def _writer_lock(home: Home, monitor: Monitor) -> IO[bytes]:
     if not (lock := try_lock(home.writer_lock)):
         log.info("Waiting for another kinflow command to finish with this home.")
     while not lock:
         time.sleep(0.1)
+        monitor.stall.beat()
         lock = try_lock(home.writer_lock)
     return lock

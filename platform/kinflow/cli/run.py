@@ -27,6 +27,7 @@ def run(
 ) -> None:
     """Ingest from Kafka, publish to Feast, and retrain on schedule."""
     from kinflow.pipeline.plan import Plan
+    from kinflow.reached import first_contact
     from kinflow.service import stream
     from kinflow_streams.decoding.times import parse_past_time
     from kinflow_streams.journal.journal import Journal
@@ -40,8 +41,8 @@ def run(
     if servers:
         options = kafka_options(settings, servers, topics)
         options = replace(options, accept_gap=accept_gap, start=parse_past_time(start) if start else None)
-        # A failure now is most likely a wrong setting, and is an error. Once this has worked, it is an outage.
-        KafkaTopics(options, Journal(opened.journal).progress.positions).close()
+        with first_contact(opened, options, is_endless=not until_idle):
+            KafkaTopics(options, Journal(opened.journal).progress.positions).close()
         options = replace(options, outlasts_outages=not until_idle)
     stream(Plan(opened, settings, options, is_endless=not until_idle))
     status(home, as_json)

@@ -15,6 +15,7 @@ from ray.exceptions import ObjectLostError, OutOfMemoryError, RayActorError
 from kinflow.pipeline.pipeline import Pipeline
 from kinflow.pipeline.plan import Plan
 from kinflow.pipeline.requests import IngestProgress
+from kinflow.reached import reached_store
 from kinflow_features.serving.online_store import StoreUnavailableError
 from kinflow_streams.errors import KafkaUnavailableError, KinflowError
 
@@ -27,12 +28,12 @@ _ROOM_TO_GO_ON = 64 * 2**20
 
 class Owner:
     def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+        self._plan, self._store = plan, reached_store(plan)
         self.pipeline: Pipeline | None = None
         self._ingested: IngestProgress = {}
         self._loaded_at: float | None = None
-        self._deaths = 0
-        self._is_full = False
+        self._deaths = self.reloads = 0
+        self.is_full = self.is_store_away = False
 
     def step(self) -> None:
         self._attempt(Pipeline.step)
@@ -51,19 +52,22 @@ class Owner:
             pipeline.abandon()
 
     def _attempt(self, action: Callable[[Pipeline], None]) -> bool:
-        if self._is_full and not self._has_room():
+        if self.is_full and not self._has_room():
             time.sleep(0.2)
             return False
         try:
             if not self.pipeline:
                 self.pipeline = Pipeline(self._plan, self._ingested)
-                self._loaded_at, self._is_full = time.monotonic(), False
+                self.reloads += self._loaded_at is not None
+                self._loaded_at, self.is_full, self.is_store_away = time.monotonic(), False, False
+                self._store.note()
             action(self.pipeline)
         except (RayActorError, ObjectLostError, OutOfMemoryError) as error:
             self._note_death(error)
         except (StoreUnavailableError, KafkaUnavailableError) as error:
-            if not self._plan.is_endless or self._loaded_at is None:  # at the start it may be a wrong setting
+            if not (self._plan.is_endless and self._store.is_known):  # it may be a wrong setting
                 raise
+            self.is_store_away = isinstance(error, StoreUnavailableError)
             log.warning("%s", error)
             time.sleep(1)
         except OSError as error:
@@ -87,7 +91,7 @@ class Owner:
         if not self._plan.is_endless:
             raise KinflowError(f"{message} Make room, and repeat the command.") from error
         log.warning("%s Ingestion waits for room.", message)
-        self._is_full = True
+        self.is_full = True
         time.sleep(1)
 
     def _has_room(self) -> bool:

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from kinflow.inbox import Inbox
 from kinflow.pipeline.intake import Intake
 from kinflow.pipeline.plan import Plan
+from kinflow.pipeline.reader import Reading
 from kinflow.pipeline.requests import IngestProgress, Requests
 from kinflow.pipeline.scoring import ScorePacing
 from kinflow.pipeline.upkeep import Upkeep
@@ -37,6 +38,7 @@ class Pipeline:
         self._plan, self.options, self.registry = plan, plan.feature_options(), Registry(plan.home.models)
         self.journal = recover(plan.home.journal)
         self.has_backlog = self.is_at_end = False
+        self.readings: list[Reading] = []  # of the last step
         self._resources = ExitStack()
         self.requests = Requests(Inbox(plan.home.inbox), self, ingested)
         try:
@@ -90,6 +92,7 @@ class Pipeline:
         self.requests.take(takes_events)
         is_held = self.requests.is_held
         readings = self.intake.epoch(self.requests.note_commit) if takes_events and not is_held else []
+        self.readings = readings
         self.has_backlog = self.publisher.yield_to_backlog = any(reading.has_backlog for reading in readings)
         self.is_at_end = not is_held and all(reading.is_at_end for reading in readings)
         has_changed = any(reading.segment for reading in readings) | (not is_held and self._tick())

@@ -39,6 +39,9 @@ class Reading:
     has_backlog: bool = False
     is_at_end: bool = False
     outage: str | None = None
+    is_kafka_away: bool = False
+    lag: dict[str, int] = field(default_factory=dict)
+    causes: dict[str, int] = field(default_factory=dict)  # of the rejected records
     files: list[FileReport] = field(default_factory=list)  # so far
     has_finished_files: bool = False
     erasure_requests: list[Path] = field(default_factory=list)
@@ -86,6 +89,7 @@ class Reader:
             return [reading, *[None] * self._shards]
         events = pl.concat([part.events for part in decoded], rechunk=True)
         dead_letters = pl.concat([part.dead_letters for part in decoded])
+        reading.causes = sum((part.tally for part in decoded if part.tally.causes), Tally()).causes
         reading.events = sum(part.tally.events for part in decoded)
         reading.erased = events["key"].filter(events["kind"] == Kind.ERASE.value).to_numpy()
         self.forget(reading.erased)
@@ -100,6 +104,7 @@ class Reader:
             return []
         chunks, reading.positions = self._topics.read()
         reading.has_backlog = self._topics.has_backlog
+        reading.lag, reading.is_kafka_away = self._topics.lag, self._topics.is_away
         reading.outage = None if watch_for_end else self._topics.outage()
         reading.is_at_end = watch_for_end and not reading.has_backlog and self._topics.is_at_end()
         return [decode(chunk, self._seed, self._gender_codes) for chunk in chunks]

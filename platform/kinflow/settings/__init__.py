@@ -17,6 +17,7 @@ from pydantic_settings import (
 from kinflow.settings.features import HistorySettings, PropagationSettings
 from kinflow.settings.http import HttpSettings
 from kinflow.settings.kafka import KafkaSettings
+from kinflow.settings.monitoring import MonitoringSettings
 from kinflow.settings.sources import SourceSettings
 from kinflow.settings.training import TrainingSettings
 from kinflow_streams.errors import KinflowError
@@ -38,6 +39,7 @@ class Settings(BaseSettings):
     http: HttpSettings = HttpSettings()
     sources: list[SourceSettings] = []
     kafka: KafkaSettings = KafkaSettings()
+    monitoring: MonitoringSettings = MonitoringSettings()
     propagation: PropagationSettings = PropagationSettings()
     training: TrainingSettings = TrainingSettings()
 
