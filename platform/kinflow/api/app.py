@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from kinflow.api import online_features
 from kinflow.api.access import EVERY_VIEW, ForbiddenError, Tokens, require
 from kinflow.api.guard import ALLOWED_VIEWS, Guard
+from kinflow.api.monitoring import monitoring_routes
 from kinflow.api.served_home import ServedHome
 from kinflow.api.tags import tag_routes
 from kinflow.cli.status import status_of
@@ -41,6 +42,7 @@ def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
     lookups = online_features.OnlineFeaturesRoute(served, settings.max_ids)
     app.post(_LOOKUP_PATH, openapi_extra=online_features.OPENAPI)(lookups.get_online_features)
     app.include_router(tag_routes(served))
+    app.include_router(monitoring_routes(home))
 
     @app.get("/status")
     def status(request: Request) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from kinflow.cli import (
+    backup,
     dead_letters,
     demo,
     erase,
@@ -39,6 +40,7 @@ for command in (
     export.export,
     erase.erase,
     verify.verify,
+    backup.backup,
     status.status,
     simulate.simulate,
 ):
@@ -59,4 +61,6 @@ def main() -> None:
     try:
         app()
     except (KinflowError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        from kinflow.logs import failure_line
+
+        sys.exit(failure_line(error))

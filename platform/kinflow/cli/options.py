@@ -36,7 +36,7 @@ def open_home(folder: Path) -> tuple[Home, "Settings"]:
     settings = load_settings(home.folder)
     home.create()
     log_to_file(home.log)
-    log_to_terminal()
+    log_to_terminal(settings.monitoring.log_format)
     return home, settings
 
 
