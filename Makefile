@@ -1,8 +1,9 @@
 PYTHON ?= python3.11
 BIN := .venv/bin
 REDIS_ENV := $(CURDIR)/.venv/redis
+TOOLS := $(CURDIR)/.venv/tools
 
-.PHONY: install demo test test-all lint chaos bench constraints redis
+.PHONY: install demo test test-all lint chaos bench constraints redis tools
 
 install: .venv/installed
 
@@ -15,8 +16,8 @@ demo: install
 	$(BIN)/kinflow demo $(ARGS)
 
 test: SELECTED = -m 'not slow'
-test test-all: install redis
-	PATH="$$PATH:$(REDIS_ENV)/bin" $(BIN)/pytest --numprocesses 2 --dist loadfile $(SELECTED) $(ARGS)
+test test-all: install redis tools
+	PATH="$$PATH:$(REDIS_ENV)/bin:$(TOOLS)/bin" $(BIN)/pytest --numprocesses 2 --dist loadfile $(SELECTED) $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -38,6 +39,15 @@ redis: install
 	|| { test "$$(id -u)" = 0 && apt-get update -qq && apt-get install -y -qq redis-server; } \
 	|| micromamba create -y -q -p "$(REDIS_ENV)" -c conda-forge redis-server \
 	|| echo "Redis could not be installed."
+
+# They check the manifests and the alert rules. Only promtool is taken from its package, so no server is installed.
+tools: install
+	@test -x "$(TOOLS)/bin/kustomize" || micromamba create -y -q -p "$(TOOLS)" -c conda-forge kustomize docker-compose \
+	|| echo "Kustomize and Compose could not be installed."
+	@command -v promtool >/dev/null || test -x "$(TOOLS)/bin/promtool" \
+	|| { mkdir -p "$(TOOLS)" && cd "$(TOOLS)" && { test "$$(id -u)" != 0 || apt-get update -qq; } && apt-get download -qq prometheus \
+	&& dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components=2 ./usr/bin/promtool && rm prometheus_*.deb; } \
+	|| echo "promtool could not be installed."
 
 # Pins what is installed. Local version labels such as +cpu would not resolve elsewhere.
 constraints:
