@@ -14,5 +14,5 @@ host=$([ "$1" = dev ] && echo valkey || echo redis.example.invalid)
 write store "KINFLOW_REDIS=redis://:$password@$host:6379" "KINFLOW_REDIS_PASSWORD=$password"
 write kafka KINFLOW_KAFKA__USERNAME= KINFLOW_KAFKA__PASSWORD=
 write http "KINFLOW_HTTP__READ_TOKEN=$(random)" "KINFLOW_HTTP__WRITE_TOKEN=$(random)"
-write metrics "KINFLOW_HTTP__READ_TOKEN=$(random)"
+write metrics "KINFLOW_HTTP__VIEW_TOKENS=[{\"token\": \"$(random)\", \"views\": [\"hashtag_stats\"]}]"
 write ray "RAY_AUTH_TOKEN=$(random)"

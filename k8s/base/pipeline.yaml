@@ -47,7 +47,7 @@ spec:
           volumeMounts: &mounts
             - {name: home, mountPath: /data}
             - {name: tmp, mountPath: /tmp}
-        # It has a token of its own and no password for Redis, so Prometheus can read no feature.
+        # It has no password for Redis, and its one token is limited to a view, so Prometheus learns nothing of users.
         - name: monitor
           image: kinflow
           args: [kinflow, serve, --host, 0.0.0.0]

@@ -25,7 +25,8 @@ spec:
         containers:
           - name: ray
             image: kinflow
-            env: &token # not in envFrom, which KubeRay does not pass to the init container that it adds
+            env: &variables # not in envFrom, which KubeRay does not pass to the init container that it adds
+              - {name: RAY_worker_niceness, value: "0"} # training lowers its own priority; shards must keep theirs
               - {name: RAY_AUTH_MODE, value: token}
               - name: RAY_AUTH_TOKEN
                 valueFrom:
@@ -68,7 +69,7 @@ spec:
           containers:
             - name: ray
               image: kinflow
-              env: *token
+              env: *variables
               envFrom: *settings
               resources:
                 requests: {cpu: "4", memory: 24Gi}

@@ -18,6 +18,7 @@ from support.homes import ScratchHome
 from support.naive import assert_serves
 
 
+@pytest.mark.slow
 def test_a_restored_home_catches_up_from_kafka_and_repairs_the_store(home, kafka, redis_server, tmp_path, monkeypatch):
     monkeypatch.setenv("KINFLOW_REDIS", redis_server.url)
     monkeypatch.setenv("KINFLOW_SHARDS", "1")

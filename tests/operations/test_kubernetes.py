@@ -72,8 +72,8 @@ def test_each_container_has_a_command_and_settings_that_the_real_programs_take(o
         assert {"name": "home", "persistentVolumeClaim": {"claimName": "kinflow-home"}} in pod["volumes"]
         if name == "serve":
             assert [port["containerPort"] for port in container["ports"]] == [options["port"] or settings.http.port]
-            assert role == "feast" or settings.http.read_token
-            assert bool(settings.redis) == (role != "pipeline")
+            assert bool(settings.http.read_token and settings.http.write_token) == (role == "api")
+            assert bool(settings.http.view_tokens) == (settings.redis is None) == (role == "pipeline")
         else:
             assert options["address"] == "http://kinflow-head-svc:8265" and environment["RAY_AUTH_TOKEN"]
     assert commands == {

@@ -31,7 +31,7 @@ TOKEN = "a-token-of-some-length"
 @pytest.fixture
 def served(tmp_path):
     (home := Home(tmp_path)).create()
-    with in_thread(create_app(home, HttpSettings(read_token=TOKEN))) as url:
+    with in_thread(create_app(home, HttpSettings(view_tokens=[{"token": TOKEN, "views": ["hashtag_stats"]}]))) as url:
         yield home, url
 
 

@@ -24,4 +24,5 @@ secretGenerator: # k8s/make-secrets.sh writes the files
   - {name: kinflow-ray, envs: [secrets/ray.env]}
 patches:
   - target: {kind: PersistentVolumeClaim, name: kinflow-home}
-    patch: '[{op: add, path: /spec/storageClassName, value: shared}]'
+    patch: |
+      - {op: add, path: /spec/storageClassName, value: shared}

@@ -14,7 +14,7 @@ def monitoring_routes(home: Home) -> APIRouter:
 
     @router.get("/metrics", response_class=Response)
     def metrics() -> Response:
-        """For Prometheus. They hold nothing about any user, so any token will do."""
+        """For Prometheus. They hold nothing about any user, so any token that reads will do."""
         return Response(generate_latest(HomeMetrics(home)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     @router.get("/live", responses={503: {"description": "The pipeline hangs, or there is none."}})

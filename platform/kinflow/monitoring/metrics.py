@@ -14,6 +14,7 @@ from kinflow.home import Home
 from kinflow.monitoring.job_outcomes import failed_jobs
 from kinflow.monitoring.pulse import Pulse, read_pulse
 from kinflow_streams import clock
+from kinflow_streams.errors import KinflowError
 from kinflow_training.registry import Card, Registry
 
 _UP_SECONDS = 30  # the figures of an older pulse would pass for today's
@@ -83,7 +84,7 @@ def _of_running_pipeline(pulse: Pulse) -> Iterator[Metric]:
 def _of_models(registry: Registry) -> Iterator[Metric]:
     cards: list[Card] = []
     for model, version in registry.promotions().items():
-        with suppress(FileNotFoundError):  # it has just been replaced
+        with suppress(FileNotFoundError, KinflowError):  # one damaged card must not silence every alert
             cards.append(registry.card(model, version))
     ages = {card.model: time.time() - _trained_at(card) for card in cards}
     versions = {(card.model, card.version, card.recipe): 1 for card in cards}
