@@ -19,11 +19,14 @@ def serve(
     """Answer lookups and hashtag queries over HTTP, and pass events on to the pipeline if one is running."""
     from kinflow.api import server
     from kinflow.api.listening import listen, url_of
+    from kinflow.logs import log_to_terminal
     from kinflow.settings import load_settings
 
     opened = Home(home)
     given = {name: value for name, value in {"host": host, "port": port}.items() if value is not None}
-    settings = load_settings(opened.folder).http.model_copy(update=given)
+    loaded = load_settings(opened.folder)
+    log_to_terminal(loaded.monitoring.log_format)
+    settings = loaded.http.model_copy(update=given)
     with listen(settings) as listener, suppress(KeyboardInterrupt):
         if not opened.feast.exists():
             typer.echo(f"{opened.folder} holds no features yet. Until it does, lookups get status 503.", err=True)
