@@ -20,6 +20,7 @@ RUN useradd --uid 10001 --user-group --create-home kinflow \
 ENV KINFLOW_HOME=/data/home \
     NUMBA_CACHE_DIR=/tmp/numba \
     XDG_CACHE_HOME=/tmp/cache \
+    XDG_RUNTIME_DIR=/tmp \
     MPLCONFIGDIR=/tmp/matplotlib \
     RAY_USAGE_STATS_ENABLED=0 \
     RAY_USAGE_STATS_REPORT_URL="" \
