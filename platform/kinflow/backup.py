@@ -7,8 +7,9 @@ from pathlib import Path
 from kinflow.home import Home
 from kinflow_features.serving.repository import Repository
 from kinflow_streams import durable
-from kinflow_streams.errors import KinflowError
+from kinflow_streams.errors import DamagedJournalError, KinflowError
 from kinflow_streams.journal.journal import Journal
+from kinflow_streams.journal.parts import is_whole
 from kinflow_streams.journal.records import Progress
 from kinflow_streams.journal.recovery import reading
 from kinflow_streams.locks import locked
@@ -17,21 +18,22 @@ _OWN_FILES = ("deny.txt", "kinflow.toml", "schedule.json")
 
 
 def back_up(home: Home, folder: Path) -> Progress:
-    """The folder appears whole or not at all. A purge waits for the copy, so it is from before one or after it."""
+    """The folder appears whole or not at all. No purge begins meanwhile."""
     if folder.exists():
         raise KinflowError(f"{folder} exists. Name a new folder.")
     if folder.resolve().is_relative_to(home.folder):
         raise KinflowError(f"{folder} is inside the home, where no erasure would reach it. Name a folder elsewhere.")
     (draft := durable.draft_in(folder.parent)).mkdir(0o700, parents=True)
+    copy = Home(draft)
     try:
         with locked(home.jobs_lock, shared=True):
-            # Before the journal, so that neither knows of a commit that the copy lacks.
-            for source in (home.models, Repository(home.feast, "", None).history.folder):
-                _mirror(source, draft / source.relative_to(home.folder))
+            _mirror(home.models, copy.models)  # first, so that no model comes from a commit that the copy lacks
             with reading(home.journal) as journal:
                 own = (home.folder / name for name in _OWN_FILES)
                 for file in (*_files_of(journal), *filter(Path.exists, own)):
                     _copy(file, draft / file.relative_to(home.folder))
+            # Last, so that it has been through any purge that the copied journal calls done.
+            _mirror(*(Repository(each.feast, "", None).history.folder for each in (home, copy)))
         for path in draft.rglob("*"):
             durable.sync(path)
         durable.move_folder(draft, folder)
@@ -44,8 +46,10 @@ def _files_of(journal: Journal) -> list[Path]:
     """The newest snapshot and the commits since."""
     snapshot = journal.snapshot_folder(journal.snapshot.progress.commit)
     commits = [journal.commit_path(commit.number) for commit in journal.tail]
-    segments = [journal.segments / part.file for each in journal.tail for part in each.segments + each.dead_letters]
-    return [journal.header_path, *snapshot.glob("*"), *commits, *segments]
+    parts = [part for commit in journal.tail for part in commit.segments + commit.dead_letters]
+    if damaged := next((part for part in parts if not is_whole(journal.segments, part)), None):
+        raise DamagedJournalError(f"{journal.segments / damaged.file} is damaged. Keep your earlier backups.")
+    return [journal.header_path, *snapshot.glob("*"), *commits, *(journal.segments / part.file for part in parts)]
 
 
 def _mirror(source: Path, target: Path) -> None:

@@ -11,6 +11,7 @@ from kinflow.home import Home
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal.compaction import compact
 from kinflow_streams.journal.journal import Journal
+from kinflow_streams.journal.records import Segment
 from kinflow_streams.journal.recovery import recover
 from kinflow_training.registry import Registry
 from support.histories import random_history
@@ -73,3 +74,13 @@ def test_a_copy_taken_during_commits_snapshots_and_promotions_is_whole(tmp_path)
         assert recover(folder / "journal").progress == progress
         if promoted := Registry(folder / "models").promoted("hashtags"):
             assert int((promoted / "weights").read_text()) <= progress.commit
+
+
+def test_a_damaged_home_leaves_no_backup(tmp_path):
+    (home := Home(tmp_path / "home")).create()
+    journal = Journal(home.journal)
+    (journal.segments / "events.parquet").write_text("not what was committed")
+    journal.commit([Segment("events.parquet", 1, crc32=1)], [], {}, 1)
+    with pytest.raises(KinflowError, match="is damaged"):
+        back_up(home, tmp_path / "backups" / "today")
+    assert not list((tmp_path / "backups").iterdir())

@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -22,8 +23,12 @@ from kinflow_features.sharding.cluster import Cluster
 from kinflow_features.sharding.hosts import InProcess
 from kinflow_streams import clock, stopwatch
 from kinflow_streams.journal.records import Commit, Segment
+from kinflow_streams.sources import kafka_session
+from kinflow_streams.sources.kafka_options import KafkaOptions
+from kinflow_streams.sources.kafka_topics import KafkaTopics
 from kinflow_training.job import TooLittleDataError
 from support.http import call, in_thread
+from support.servers import wait_until
 
 TOKEN = "a-token-of-some-length"
 
@@ -92,6 +97,19 @@ def test_freshness_follows_the_oldest_unpublished_commit_of_events(monkeypatch):
     for commits, published_until, age in ((tail, 0, 80), ([], 15, 80), (tail, 25, 70), (tail, 0, 70), (tail, 35, 0)):
         freshness.update(commits, published_until * clock.SECOND)
         assert freshness.seconds == age
+
+
+def test_lag_falls_as_a_partition_is_read(kafka, monkeypatch):
+    for limit in ("_MOST_RECORDS", "_BATCHES_AT_ONCE"):
+        monkeypatch.setattr(kafka_session, limit, 1)
+    topic, lags = kafka.topic(), []
+    for _ in range(3):
+        kafka.send(topic, [b"{}"] * 10, partition=1, **{"linger.ms": 1000})
+    with closing(KafkaTopics(KafkaOptions(kafka.servers, [topic], api_version=kafka.api_version), {})) as topics:
+        for _ in range(3):
+            wait_until(lambda: topics.read()[0])
+            lags.append((topics.lag[f"{topic}/0"], topics.lag[f"{topic}/1"]))
+    assert lags == [(0, 20), (0, 10), (0, 0)]
 
 
 def test_drift_ignores_chance_notices_a_shift_and_comes_to_accept_it():
