@@ -49,13 +49,18 @@ class Publisher:
         self._error: BaseException | None = None
         self._check_at = self._news_at = self._stale_at = 0.0
         self._must_refill = self.yield_to_backlog = False
+        self.published_until, self._notified_at = 0, clock.now()  # every commit before the first is in the store
         self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
         self._thread.start()
 
     def notify(self) -> None:
-        """There may be dirty rows."""
-        self._news_at = time.monotonic()
+        """There may be dirty rows. Every commit so far has reached the shards."""
+        self._news_at, self._notified_at = time.monotonic(), clock.now()
         self._wake.set()
+
+    @property
+    def is_store_away(self) -> bool:
+        return self._writers.outage is not None
 
     def barrier(self, recorded: bool = False, refilled: bool = False) -> threading.Event:
         """Set once every row that waits now is in the store; if asked, in the history too, or every row at all."""
@@ -105,7 +110,7 @@ class Publisher:
 
     def _work(self) -> float:
         """Returns how long it may sleep, unless it is woken."""
-        writers, barriers = self._writers, self._barriers.copy()
+        writers, barriers, notified_at = self._writers, self._barriers.copy(), self._notified_at
         if writers.has_lost_rows or self._must_refill:
             self._refill()
         started, stale = time.monotonic(), self._write_dirty()
@@ -119,6 +124,7 @@ class Publisher:
             self._check()
         if writers.has_lost_rows or self._stop.is_set():
             return 0
+        self.published_until = notified_at
         for barrier in reached:
             self._barriers.remove(barrier)
             self._recorder.awaited.append(barrier.written) if barrier.is_for_history else barrier.written.set()

@@ -10,6 +10,7 @@ from kinflow_features.scores.spreading import WorkLeft
 from kinflow_features.sharding.hosts import Hosts, Pending
 from kinflow_features.sharding.shard import Shard
 from kinflow_features.structures.names import Named
+from kinflow_streams.stopwatch import timed
 
 USERS_WHEN_IDLE = 100_000  # for each pass, so that publishing goes on between them
 
@@ -24,12 +25,14 @@ class Cluster:
         # A shard takes calls in the order they were made. The lock keeps the publisher's from falling between rounds.
         self._order = threading.Lock()
 
+    @timed("apply")
     def apply(self, routed: Sequence[Sequence[Pending]], first_arrivals: Sequence[int]) -> None:
         """Apply segments, each routed into a batch for every shard. Counts are then current; scores need `spread`."""
         with self._order:
             known = self._finish("absorb", self._exchange("apply", routed, first_arrivals))
         self.identities = sum(self._hosts.get(known))
 
+    @timed("score")
     def spread(self, exact: bool, most: int | None = None) -> bool:
         """Bring the scores up to date: as when settled, or within each signal's tolerance, which is far less work.
 

@@ -15,6 +15,7 @@ from kinflow.api import events, online_features
 from kinflow.api.access import EVERY_VIEW, ForbiddenError, Tokens, require
 from kinflow.api.group_commit import FullError
 from kinflow.api.guard import ALLOWED_VIEWS, EVENTS_PATH, Guard
+from kinflow.api.monitoring import monitoring_routes
 from kinflow.api.served_home import ServedHome
 from kinflow.api.tags import tag_routes
 from kinflow.cli.status import status_of
@@ -52,6 +53,7 @@ def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
     posts = events.EventsRoute(home, settings.commit_timeout_seconds)
     app.post(EVENTS_PATH, responses=events.RESPONSES, openapi_extra=events.OPENAPI)(posts.post_events)
     app.include_router(tag_routes(served))
+    app.include_router(monitoring_routes(home))
 
     @app.get("/status")
     def status(request: Request) -> dict[str, Any]:
