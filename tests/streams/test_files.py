@@ -193,3 +193,12 @@ def test_genders_as_people_type_them_and_a_note_on_other_words():
     assert events["gender"].to_list() == [1, 2, 2, 3]
     assert report.notes[0].startswith("1 genders are neither")
     assert read("labels.csv", gender_codes={"Weiblich": "f"})[0]["gender"].to_list() == [1, 2, 2, 1]
+
+
+def test_again_does_not_start_over_after_a_reload(tmp_path):
+    paths = [str(tmp_path / name) for name in ("a.csv", "b.csv")]
+    for n, path in enumerate(paths):
+        Path(path).write_text(f"follower,followee\nx,{n}\n")
+    positions = {place: at for _, moved in Backfill(FileRequest(paths), {}, 0) for place, at in moved.items()}
+    resumed = Backfill(FileRequest(paths, again=True, begun=1), positions, 0)
+    assert [other for decoded, _ in resumed if decoded for other in decoded.events["other"]] == ["1"]

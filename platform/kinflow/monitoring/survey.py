@@ -62,7 +62,7 @@ def size_of(shard: Shard) -> ShardSize:
         users=len(network.users),
         follows=int(network.graph.degrees[: len(network.users), FOLLOWEES].sum()),
         tags=len(network.hashtags.names),
-        dirty_rows=shard.longest_queue(),
+        dirty_rows=shard.waiting().dirty_rows,
         bytes=psutil.Process().memory_info().rss,
     )
 

@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from kinflow.inbox import Erase, Held, Hold, Inbox, Ingest, Ingested, Posted, Promote, Republish, Request, WritePairs
 from kinflow.pipeline.reader import Reading
 from kinflow_features.sharding.exports import write_pairs
@@ -39,10 +41,11 @@ class Requests:
         self._posted: set[Path] = set()
         self._answers: dict[Path, _Answer] = {}
         self._holds: list[Path] = []
+        self._promoting: list[Path] = []
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._ingesting or self._erasing or self._posted or self._answers or self._holds)
+        return bool(self._taken() or self._holds)
 
     @property
     def is_held(self) -> bool:
@@ -50,9 +53,7 @@ class Requests:
 
     def take(self, takes_events: bool) -> None:
         self._holds = [path for path in self._holds if is_locked(path)]
-        for path, request in self._inbox.waiting(
-            taken={self._ingesting, *self._erasing, *self._posted, *self._answers}
-        ):
+        for path, request in self._inbox.waiting(self._taken()):
             if self._holds or (isinstance(request, Ingest | Erase | Posted) and not takes_events):
                 continue
             try:
@@ -81,6 +82,8 @@ class Requests:
                 pipeline.scores.settle()
                 purged = pipeline.upkeep.purge_now() if self._erasing.pop(path).now else None
                 self._answers[path] = _Answer(None, pipeline.publisher.barrier(), purged)
+        while self._promoting and not pipeline.cluster.is_switching:
+            self._answers[self._promoting.pop()] = _Answer(None, pipeline.publisher.barrier())
         for path, answer in list(self._answers.items()):
             try:
                 if not answer.written.is_set() or (answer.purged and not answer.purged.done()):
@@ -94,13 +97,16 @@ class Requests:
             del self._answers[path]
             self._progress.pop(path, None)
 
+    def _taken(self) -> set[Path]:
+        return {*filter(None, [self._ingesting]), *self._erasing, *self._posted, *self._promoting, *self._answers}
+
     def _begin(self, path: Path, request: Request) -> None:
         pipeline = self._pipeline
         match request:
             case Ingest(files) if not self._ingesting:
                 self._ingesting, self._losers_before = path, self._undated_losers()
                 self._earlier = self._progress.setdefault(path, [])
-                pipeline.intake.start_files(files)
+                pipeline.intake.start_files(replace(files, begun=len(self._earlier)))
             case Erase(users):
                 self._erasing[path] = request
                 pipeline.intake.erase(path, users)
@@ -114,8 +120,8 @@ class Requests:
             case Promote(model, version):
                 models = promoted_models(pipeline.registry, {model: version})  # one that cannot load is refused
                 pipeline.registry.promote(model, version)
-                pipeline.cluster.use(models)
-                self._answers[path] = _Answer(None, pipeline.publisher.barrier())
+                pipeline.cluster.prepare(models)
+                self._promoting.append(path)
             case Hold():
                 self._holds.append(path)
                 pipeline.scores.settle()

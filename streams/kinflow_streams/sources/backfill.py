@@ -50,7 +50,7 @@ class Backfill:
     def _read(self, report: FileReport) -> _Steps:
         request, path = self._request, Path(report.path)
         place = file_place(path)
-        after = 0 if request.again else self._positions.get(place, 0)
+        after = 0 if request.again and len(self.reports) > request.begun else self._positions.get(place, 0)
         report.skipped, report.resumed = after == FINISHED, 0 < after < FINISHED
         if report.skipped:
             return

@@ -22,6 +22,7 @@ class FileRequest(msgspec.Struct, frozen=True):
     as_of: int | None = None
     gender_codes: dict[str, str] = {}
     again: bool = False  # read even a finished file
+    begun: int = 0  # files that this request had come to before a reload; `again` does not start those over
     mappings: list[SourceMapping] = []
     replay: Replay | None = None
 
