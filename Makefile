@@ -30,8 +30,14 @@ SEED ?= 0
 chaos: install redis
 	PATH="$$PATH:$(REDIS_ENV)/bin" KINFLOW_TEST_FAULTS=$(FAULTS) KINFLOW_TEST_SEED=$(SEED) $(BIN)/pytest -s tests/chaos
 
-bench: install redis
-	PATH="$$PATH:$(REDIS_ENV)/bin" $(BIN)/python benchmarks/standard_load.py $(ARGS)
+BENCH ?= standard_load propagation writes lookups
+bench: install redis .venv/quix
+	set -e; for name in $(BENCH); do \
+		PATH="$$PATH:$(REDIS_ENV)/bin" PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py $(ARGS); done
+
+# A peer whose dependencies clash with ours.
+.venv/quix:
+	$(PYTHON) -m venv $@ && $@/bin/pip install --quiet quixstreams==3.28.1 || { rm -r $@; false; }
 
 # Without Redis its tests skip, except where CI is set.
 redis: install

@@ -76,7 +76,7 @@ def main():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         os.environ["KINFLOW_HOME"] = str(home := folder / "home")
         if args.store == "redis":
-            os.environ["KINFLOW_REDIS"] = f"redis://127.0.0.1:{stack.enter_context(redis_server(folder))}"
+            os.environ["KINFLOW_REDIS"] = stack.enter_context(redis_server(folder)).url
         scenario = Scenario(users=45_000, events=int(args.scale * EVENTS), tags=int(args.scale * 275_000))
         posts = (table.filter(type="post").drop("text") for table in Simulation.of_last_week(scenario).traffic())
         write_file(posts, folder / "posts.parquet")

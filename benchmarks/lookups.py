@@ -7,7 +7,6 @@ import socket
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -19,7 +18,7 @@ from feast.protos.feast.types.EntityKey_pb2 import EntityKey
 from feast.protos.feast.types.Value_pb2 import Value
 
 import kinflow
-from harness import KINFLOW, redis_server, report, wait_until
+from harness import KINFLOW, redis_server, report, scratch_folder, wait_until
 from kinflow_features.serving import views
 from kinflow_features.serving.repository import Repository
 from kinflow_streams import clock
@@ -179,8 +178,8 @@ def main():
     parser.add_argument("--store", choices=["Redis", "SQLite"], help="only this one")
     options = parser.parse_args()
     report("--help", seconds_for("--help", runs=5), "s")
-    with tempfile.TemporaryDirectory() as folder, redis_server(folder) as port:
-        for store, url in {"Redis": f"redis://127.0.0.1:{port}", "SQLite": None}.items():
+    with scratch_folder() as folder, redis_server(folder) as redis:
+        for store, url in {"Redis": redis.url, "SQLite": None}.items():
             if options.store in (None, store):
                 measure(store, Path(folder) / store, url, options)
 

@@ -1,0 +1,41 @@
+"""Quix Streams counting followers, with no Feast and no changelog topic. It runs in an environment of its own.
+
+    python quix.py SERVERS TOPIC EVENTS STATE_FOLDER
+
+Prints the events a second, from its first message to its last commit.
+"""
+
+import sys
+import time
+
+from quixstreams import Application
+
+servers, topic, events, folder = sys.argv[1:]
+started, seen = None, 0
+
+
+def note(*_):
+    global started, seen
+    started, seen = started or time.monotonic(), seen + 1
+    if seen == int(events):
+        app.stop()
+
+
+def count(event, state):
+    state.set("followers", state.get("followers", 0) + (1 if event["type"] == "follow" else -1))
+
+
+app = Application(
+    servers,
+    consumer_group="quix",
+    auto_offset_reset="earliest",
+    state_dir=folder,
+    auto_create_topics=False,
+    use_changelog_topics=False,
+    on_message_processed=note,
+    loglevel="ERROR",
+)
+stream = app.dataframe(app.topic(topic, key_deserializer="bytes"))
+stream.filter(lambda event: event["type"] in ("follow", "unfollow")).update(count, stateful=True)
+app.run()
+print(seen / (time.monotonic() - started))

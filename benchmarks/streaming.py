@@ -1,0 +1,135 @@
+"""`kinflow run` on a home that holds the load's history, fed through Kafka's test cluster."""
+
+import json
+import signal
+import subprocess
+import time
+from collections import deque
+from contextlib import contextmanager
+from itertools import count
+
+import numpy as np
+import polars as pl
+import psutil
+from feast import FeatureStore
+
+import kinflow
+from harness import KINFLOW, family, megabytes, wait_until
+from kinflow.home import Home
+from kinflow.inbox import Hold, Inbox
+from kinflow_streams.journal.journal import Journal
+from support.servers import KafkaCluster
+
+# The test cluster keeps only about 5 MB in a partition, so a backlog needs many.
+_EVENTS_IN_A_PARTITION, _LIVE_PARTITIONS = 60_000, 12
+_PROBES_PER_SECOND = 40
+_PROBED = ["user_graph:followers", "user_propagation:female"]
+
+
+class Streaming:
+    def __init__(self, home, load):
+        self.home, self.kafka, self._load = Home(home), KafkaCluster(), load
+        self._partitions = -(-load.backlog // _EVENTS_IN_A_PARTITION)
+        self.kafka.create_topic("backlog", self._partitions)
+        self.kafka.create_topic("live", _LIVE_PARTITIONS)
+        self._live = self._producer(linger_ms=10)
+        self._client, self._probes, self._sent = kinflow.Client(home), count(), 0
+
+    @contextmanager
+    def running(self):
+        """Gives the seconds from its start to its first publish."""
+        started, probe = time.monotonic(), self._send_probe()
+        command = [KINFLOW, "run", "--kafka", self.kafka.servers, "--topic=backlog", "--topic=live"]
+        self.process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+        try:
+            wait_until(lambda: self._is_readable(probe))
+            yield time.monotonic() - started
+        finally:
+            self.process.send_signal(signal.SIGTERM)
+            self.process.wait()
+
+    def held(self):
+        """Begins once all that was journaled is settled and readable. Within it, nothing is ingested."""
+        return Inbox(self.home.inbox).open(Hold())
+
+    def fill_topic(self, topic, events):
+        """For the peers, partitioned by key."""
+        self.kafka.create_topic(topic, 24)
+        self._produce((topic, value, key) for key, value in self._load.messages(0, events))
+
+    def catch_up(self):
+        """The seconds until the backlog is journaled, and until it is settled and readable."""
+        journal, messages = Journal(self.home.journal), enumerate(self._load.messages(0, self._load.backlog))
+        with self.held():
+            journal.refresh()
+            goal, self._sent = journal.progress.events + self._load.backlog, self._load.backlog
+            self._produce(("backlog", value, key, n // 5000 % self._partitions) for n, (key, value) in messages)
+            started = time.monotonic()
+        wait_until(lambda: journal.refresh() or journal.progress.events >= goal)
+        journaled = time.monotonic() - started
+        with self.held():
+            return journaled, time.monotonic() - started
+
+    def delays(self, rate, seconds, goes_on=lambda: True):
+        """Of probes among new events sent at this rate: the seconds from produce until counts and scores are read."""
+        messages, waiting, delays = list(self._load.messages(self._sent, int(rate * seconds))), deque(), []
+        started, sent, probes = time.monotonic(), 0, 0
+        while (is_sending := sent < len(messages) and goes_on()) or waiting:
+            elapsed = time.monotonic() - started
+            for key, value in messages[sent : int(elapsed * rate) * is_sending]:
+                self._live.produce("live", value, key)
+                sent += 1
+            while is_sending and probes < elapsed * _PROBES_PER_SECOND:
+                # From when it was due, so that a stall of this loop is not hidden.
+                waiting.append((self._send_probe(), started + probes / _PROBES_PER_SECOND))
+                probes += 1
+            self._live.poll(0)
+            while waiting and self._is_readable(waiting[0][0]):
+                delays.append(time.monotonic() - waiting.popleft()[1])
+            time.sleep(0.008)
+        self._sent += sent
+        return np.array(delays)
+
+    def memory(self):
+        """In MB: of the coordinator and the actors but the reader, and of everything."""
+        everything = family(self.process)
+        actors = sorted((megabytes(p) for p in everything if "_Host" in " ".join(p.cmdline()[:1])), reverse=True)
+        return megabytes(self.process) + sum(actors[:-1]), sum(map(megabytes, everything))
+
+    def check(self):
+        """Follower counts of 1,000 users as stock Feast serves them, against Polars."""
+        self._live.flush()
+        probe = self._send_probe()
+        wait_until(lambda: self._is_readable(probe))
+        time.sleep(1)
+        columns, history = ["type", "follower", "followee", "ts"], pl.read_parquet(self._load.history)
+        users = history["followee"].drop_nulls().sample(1000, seed=0).unique()
+        events = pl.concat([history[columns], self._load.traffic(0, self._sent)[columns]])
+        events = events.filter(pl.col("followee").is_in(users.implode()), pl.col("follower") != pl.col("followee"))
+        last = events.sort("ts", maintain_order=True).unique(["follower", "followee"], keep="last")
+        expected = dict(last.filter(type="follow")["followee"].value_counts().rows())
+        with self.held():
+            feast = FeatureStore(repo_path=str(self.home.feast))
+            served = feast.get_online_features(_PROBED[:1], {"user_id": users.to_list()}).to_dict()["followers"]
+        assert [each or 0 for each in served] == [expected.get(user, 0) for user in users]
+
+    def _producer(self, linger_ms):
+        options = {"compression.type": "lz4", "linger.ms": linger_ms, "queue.buffering.max.messages": 0}
+        return self.kafka.producer(**options)
+
+    def _produce(self, messages):
+        producer = self._producer(linger_ms=500)
+        for message in messages:
+            producer.produce(*message)
+        assert producer.flush() == 0
+
+    def _send_probe(self):
+        id = f"probe{next(self._probes)}"
+        for event in ({"user": f"fan of {id}", "gender": "f"}, {"follower": f"fan of {id}", "followee": id}):
+            self._live.produce("live", json.dumps(event), id)
+        return id
+
+    def _is_readable(self, id):
+        assert self.process.poll() is None, "`kinflow run` has ended"
+        row = self._client.get_online_features(_PROBED, {"user_id": [id]}).to_dict()
+        return row["followers"] == [1] and row["female"] == [1]
