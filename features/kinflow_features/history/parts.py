@@ -1,13 +1,13 @@
 """A folder for each view, of parts that never change unless a purge rewrites them. A part names each id once."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kinflow_features.serving.views import COUNT, TEXT, VIEWS, Update, View
+from kinflow_features.serving.views import COUNT, TEXT, VIEWS, Update, View, Views
 from kinflow_streams import clock, durable
 
 STAMP = pa.field("published_at", pa.timestamp("us", "UTC"))
@@ -19,8 +19,18 @@ class History:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def create(self) -> None:
-        for view in VIEWS.values():
+    def views(self) -> Iterator[View]:
+        """Also those whose definition is gone: their history stays, and so must be purged."""
+        yield from VIEWS.values()
+        for empty in sorted(self.folder.glob(f"*/{_EMPTY}")):
+            if (name := empty.parent.name) not in VIEWS:
+                schema = pq.read_schema(empty)
+                yield View.of_schema(name, schema.remove(len(schema) - 1))
+
+    def create(self, views: Views = VIEWS) -> None:
+        """A view whose columns have changed loses its parts, which Feast could not read beside the new ones."""
+        self.clear(old for old in self.views() if _columns(old) != _columns(views.get(old.name, old)))
+        for view in views.values():
             (self.folder / view.name).mkdir(parents=True, exist_ok=True)
             with durable.replacing(self.folder / view.name / _EMPTY) as draft:
                 pq.write_table(view.schema.append(STAMP).empty_table(), draft)
@@ -29,10 +39,14 @@ class History:
         """Oldest first."""
         return sorted((self.folder / view.name).glob("[0-9]*.parquet"))
 
-    def clear(self) -> None:
-        for view in VIEWS.values():
+    def clear(self, views: Iterable[View] | None = None) -> None:
+        for view in self.views() if views is None else views:
             for path in self.parts(view):
                 path.unlink()
+
+
+def _columns(view: View) -> list[tuple[str, int]]:
+    return [(feature.name, feature.type.id) for feature in view.features]
 
 
 def written_at(part: Path) -> int:
@@ -69,7 +83,7 @@ class NewParts:
 
     def add(self, update: Update, at: int) -> None:
         """A removed row becomes a row of nulls."""
-        view = VIEWS[update.view]
+        view = update.shape
         if not len(update.rows) + len(update.removed):
             return
         if view.name not in self._drafts:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kinflow_features.history.parts import STAMP, History, open_part, read_part, stamped, written_at
-from kinflow_features.serving.views import HASHTAG, HASHTAG_CHARTS, HASHTAG_STATS, USER, VIEWS, View
+from kinflow_features.serving.views import HASHTAG, HASHTAG_CHARTS, HASHTAG_STATS, USER, View
 from kinflow_streams import durable
 from kinflow_streams.arrays import Mask, offsets_of
 from kinflow_streams.events import column_keys
@@ -23,12 +23,12 @@ IsGone = Callable[[pl.Series], Mask]
 
 
 def has_expired(history: History, before: int) -> bool:
-    return any(_expired(history, view, before) for view in VIEWS.values())
+    return any(_expired(history, view, before) for view in history.views())
 
 
 def expire(history: History, before: int) -> None:
     """Fold the parts written before this time into one, with each id's last row. Earlier times then read as null."""
-    for view in VIEWS.values():
+    for view in history.views():
         if old := _expired(history, view, before):
             stamps = (pc.max(rows[0]).value for path in old for rows in read_part(path, [STAMP.name]))
             horizon, base = max(stamps, default=0), old[-1].with_name(f"{written_at(old[-1]):017d}{_BASE_SUFFIX}")
@@ -43,7 +43,7 @@ def expire(history: History, before: int) -> None:
 
 def purge(history: History, before: int, is_erased: IsGone, is_unused_tag: IsGone) -> None:
     """Of the parts written before this time. Later ones may hold tags that are newer than `is_unused_tag` knows."""
-    for view in VIEWS.values():
+    for view in history.views():
         is_gone = {USER: is_erased, HASHTAG: is_unused_tag}.get(view.entity, lambda ids: np.zeros(len(ids), bool))
         tag_lists = _TAG_LISTS.get(view.name, ())
         for path in (path for path in history.parts(view) if written_at(path) < before):

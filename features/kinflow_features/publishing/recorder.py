@@ -11,7 +11,7 @@ import polars as pl
 from kinflow_features.history.parts import History, read_part
 from kinflow_features.publishing.writers import Writers
 from kinflow_features.serving.feeds import Recalled
-from kinflow_features.serving.views import CHART, VIEWS, Update
+from kinflow_features.serving.views import CHART, Update
 from kinflow_features.sharding.cluster import Cluster
 from kinflow_features.sharding.routing import named, split_named
 from kinflow_streams.key_index import KeyIndex
@@ -76,7 +76,7 @@ class Recorder:
 
     def _adopt_recorded_ids(self) -> Iterator[None]:
         """A crash may have come between a row's removal and its record."""
-        for view in (view for view in VIEWS.values() if view.entity != CHART):
+        for view in (view for view in self._recording.history.views() if view.entity != CHART):
             seen = KeyIndex()
             for rows in (
                 rows for path in self._recording.history.parts(view) for rows in read_part(path, [view.entity])

@@ -9,7 +9,9 @@ from feast.data_format import ParquetFormat
 from feast.types import Array, Bool, FeastType, Float32, Float64, Int64, String, UnixTimestamp
 
 from kinflow_features.serving import views
+from kinflow_features.serving.home_views import views_of
 
+OWN_TAG = {"kinflow": "own"}  # such a view leaves the registry with its definition
 _TYPES: dict[pa.DataType, FeastType] = {
     views.COUNT: Int64,
     views.SCORE: Float64,
@@ -31,6 +33,7 @@ def definitions(repository: Path) -> dict[str, Entity | FeatureView]:
         view.name: FeatureView(
             name=view.name,
             entities=[entities[view.entity]],
+            tags={} if view.name in views.VIEWS else OWN_TAG,
             ttl=timedelta(0),  # a row holds until it is replaced
             schema=[
                 Field(name=view.entity, dtype=String),
@@ -43,6 +46,6 @@ def definitions(repository: Path) -> dict[str, Entity | FeatureView]:
                 timestamp_field="published_at",
             ),
         )
-        for view in views.VIEWS.values()
+        for view in views_of(repository).values()
     }
     return {**entities, **feature_views}

@@ -11,7 +11,7 @@ import pyarrow as pa
 from kinflow_features.serving.lookup import Lookup
 from kinflow_features.serving.reader import Selection, Stored
 from kinflow_features.serving.references import select, types_of, view_named
-from kinflow_features.serving.views import VIEWS
+from kinflow_features.serving.views import VIEWS, Views
 from kinflow_streams.errors import KinflowError
 
 _ENTITIES = {view.entity for view in VIEWS.values()}
@@ -32,17 +32,17 @@ class Part(NamedTuple):
 class FeatureQuery:
     """As in Feast, the answer groups features by view, in the order in which the views were first named."""
 
-    def __init__(self, references: Iterable[str], full_names: bool) -> None:
+    def __init__(self, references: Iterable[str], full_names: bool, views: Views = VIEWS) -> None:
         wanted: dict[str, list[str]] = defaultdict(list)
         for reference in references:
             name, colon, feature = reference.partition(":")
-            wanted[name] += select(view_named(name), [feature] if colon else ()).features
+            wanted[name] += select(view_named(name, views), [feature] if colon else ()).features
         if not wanted:
             raise KinflowError("No features were asked for. Name some, such as user_graph:followers.")
         self.parts: list[Part] = []
         self._by_entity: dict[str, list[Selection]] = defaultdict(list)
         for name, features in wanted.items():
-            selection = Selection(view_named(name), tuple(features))
+            selection = Selection(view_named(name, views), tuple(features))
             names = [f"{name}__{feature}" if full_names else feature for feature in features]
             self.parts.append(Part(selection, names, types_of(selection)))
             self._by_entity[selection.view.entity].append(selection)

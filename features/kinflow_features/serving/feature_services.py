@@ -3,7 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
-from kinflow_features.serving.views import VIEWS
+from kinflow_features.serving.home_views import views_of
 from kinflow_streams.errors import KinflowError
 
 
@@ -26,11 +26,10 @@ def _services(registry: Path, changed_at: int) -> dict[str, tuple[str, ...] | No
     from feast.protos.feast.core.Registry_pb2 import Registry  # seconds, so only for those who use services
 
     services: dict[str, tuple[str, ...] | None] = {}
+    ours = views_of(registry.parent.parent)
     for service in Registry.FromString(registry.read_bytes()).feature_services:
         views = service.spec.features
-        are_ours = all(
-            v.feature_view_name in VIEWS and not (v.feature_view_name_alias or v.join_key_map) for v in views
-        )
+        are_ours = all(v.feature_view_name in ours and not (v.feature_view_name_alias or v.join_key_map) for v in views)
         references = tuple(f"{v.feature_view_name}:{feature.name}" for v in views for feature in v.feature_columns)
         services[service.spec.name] = references if are_ours else None
     return services

@@ -113,9 +113,10 @@ class Outbox:
         return tuple(f.publish(np.sort(f.stale.take(-(-values // f.width))), now) for f in self._feeds if f.stale)
 
     def adopt_history(self, view: str, rows: Ints) -> None:
-        feed = next(feed for feed in self._feeds if feed.view.name == view)
-        feed.note_in_history(rows)
-        feed.unrecorded.add(rows)
+        for feed in self._feeds:
+            if feed.view.name == view:
+                feed.note_in_history(rows)
+                feed.unrecorded.add(rows)
 
     def begin_recording(self) -> None:
         for feed in self._feeds:

@@ -14,7 +14,7 @@ from kinflow_features.serving.redis_reader import RedisReader, hash_field
 from kinflow_features.serving.redis_slots import slots_of, witnesses
 from kinflow_features.serving.redis_url import Node, RedisAddress
 from kinflow_features.serving.redis_wire import Commands, pack
-from kinflow_features.serving.views import VIEWS, Update, View
+from kinflow_features.serving.views import Update, View
 from kinflow_streams.texts import Texts
 
 Keyed = tuple[pa.Array, pa.Array]  # keys, and a command for each
@@ -45,7 +45,7 @@ class RedisStore(RedisReader):
         """The server's own files are out of reach."""
 
     def _changes(self, update: Update, stamp: bytes) -> Iterator[Keyed]:
-        view = VIEWS[update.view]
+        view = update.shape
         fields, stamp_field = [hash_field(view.name, f.name) for f in view.features], f"_ts:{view.name}".encode()
         if len(update.rows):
             ids, *features = update.rows.columns

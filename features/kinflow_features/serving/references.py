@@ -6,26 +6,25 @@ from difflib import get_close_matches
 import pyarrow as pa
 
 from kinflow_features.serving.reader import Selection
-from kinflow_features.serving.views import VIEWS, View
+from kinflow_features.serving.views import VIEWS, View, Views
 from kinflow_streams.errors import KinflowError
 
 _MOST_LISTED = 24
-_TYPES = {view.name: {feature.name: feature.type for feature in view.features} for view in VIEWS.values()}
 
 
 class UnknownViewError(KinflowError):
     pass
 
 
-def view_named(name: str) -> View:
-    if name not in VIEWS:
-        raise UnknownViewError(f"There is no view {name!r}. The views are {', '.join(VIEWS)}.")
-    return VIEWS[name]
+def view_named(name: str, views: Views = VIEWS) -> View:
+    if name not in views:
+        raise UnknownViewError(f"There is no view {name!r}. The views are {', '.join(views)}.")
+    return views[name]
 
 
 def select(view: View, features: Sequence[str] = ()) -> Selection:
     """These features, each once; or else all of the view's."""
-    known = _TYPES[view.name]
+    known = view.types
     for feature in features:
         if feature not in known:
             raise KinflowError(f"{view.name} has no feature {feature!r}. {suggestion(feature, known)}")
@@ -33,7 +32,7 @@ def select(view: View, features: Sequence[str] = ()) -> Selection:
 
 
 def types_of(selection: Selection) -> list[pa.DataType]:
-    types = _TYPES[selection.view.name]
+    types = selection.view.types
     return [types[feature] for feature in selection.features]
 
 

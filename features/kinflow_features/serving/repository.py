@@ -9,11 +9,12 @@ from typing import Any
 import yaml
 
 from kinflow_features.history.parts import History
+from kinflow_features.serving.home_views import describe, own_among, views_of, with_own
 from kinflow_features.serving.online_store import OnlineStore
 from kinflow_features.serving.redis_store import RedisStore
 from kinflow_features.serving.redis_url import NO_REDIS, RedisAddress
 from kinflow_features.serving.sqlite_store import SqliteStore
-from kinflow_features.serving.views import VIEWS
+from kinflow_features.serving.views import View, Views
 from kinflow_streams import durable
 from kinflow_streams.errors import KinflowError
 
@@ -31,9 +32,10 @@ globals().update(definitions(Path(__file__).parent))
 
 
 class Repository:
-    def __init__(self, folder: Path, project: str, redis_url: str | None) -> None:
+    def __init__(self, folder: Path, project: str, redis_url: str | None, views: Views | None = None) -> None:
         """With no URL it keeps the store that it has, so that a forgotten variable cannot strand rows in Redis."""
         self.folder, self._project = folder, project
+        self.views = views or views_of(folder)
         self.history = History(folder / "data" / "history")
         self._before = _stored_config(folder).get("online_store", _SQLITE)
         self._online = self._before if redis_url is None else _SQLITE
@@ -52,7 +54,12 @@ class Repository:
     def open_store(self) -> OnlineStore:
         """For writing."""
         (self.folder / "data").mkdir(parents=True, exist_ok=True)
-        return _open(self.folder, self._project, self._redis, is_writer=True)
+        views = with_own([*self.retired_views(), *self.views.values()])
+        return _open(self.folder, self._project, self._redis, views, is_writer=True)
+
+    def retired_views(self) -> list[View]:
+        """Those whose definition has changed or gone. Their rows must be removed before `prepare` forgets them."""
+        return [view for view in own_among(views_of(self.folder)) if view != self.views.get(view.name)]
 
     def prepare(self) -> None:
         """Bring the repository up to date. Only the holder of the home's lock may."""
@@ -65,13 +72,15 @@ class Repository:
             "entity_key_serialization_version": 3,
         }
         data = self.folder / "data"
-        wanted = hashlib.sha256(repr((yaml.safe_dump(config), VIEWS, self.folder)).encode()).hexdigest().encode()
+        wanted = hashlib.sha256(repr((yaml.safe_dump(config), self.views, self.folder)).encode()).hexdigest().encode()
         applied, registry, settings = data / "applied", data / "registry.db", self.folder / "feature_store.yaml"
-        if applied.exists() and applied.read_bytes() == wanted and registry.exists() and settings.exists():
+        is_whole = registry.exists() and settings.exists() and views_of(self.folder) == self.views
+        if is_whole and applied.exists() and applied.read_bytes() == wanted:
             return
         data.mkdir(parents=True, exist_ok=True)
         applied.unlink(missing_ok=True)
-        self.history.create()
+        self.history.create(self.views)
+        describe(self.folder, self.views)
         self._apply(config, registry)
         durable.overwrite(self.folder / "kinflow_views.py", _DEFINITIONS.encode())
         durable.overwrite(settings, yaml.safe_dump(config, sort_keys=False).encode())
@@ -86,7 +95,7 @@ class Repository:
         """Feast truncates a registry in place, so it gets a copy."""
         from feast import FeatureStore, RepoConfig
 
-        from kinflow_features.serving.definitions import definitions
+        from kinflow_features.serving.definitions import OWN_TAG, definitions
 
         draft = registry.with_suffix(".draft")
         draft.unlink(missing_ok=True)
@@ -97,9 +106,13 @@ class Repository:
             "registry": str(draft),
             "online_store": {"type": "sqlite", "path": str(draft.with_suffix(".scratch"))},
         }
-        FeatureStore(config=RepoConfig(**config | scratch, repo_path=self.folder)).apply(
-            list(definitions(self.folder).values())
+        feast, wanted = (
+            FeatureStore(config=RepoConfig(**config | scratch, repo_path=self.folder)),
+            definitions(self.folder),
         )
+        gone = [view for view in feast.list_feature_views(tags=OWN_TAG) if view.name not in wanted]
+        sources = [view.batch_source for view in gone if view.batch_source]
+        feast.apply(list(wanted.values()), objects_to_delete=[*gone, *sources], partial=not gone)
         draft.with_suffix(".scratch").unlink(missing_ok=True)
         durable.overwrite(registry, draft.read_bytes())
         draft.unlink()
@@ -109,7 +122,7 @@ def store_of(folder: Path) -> OnlineStore:
     """For reading: the store that a repository's own settings name, as any Feast client would find it."""
     if not (config := _stored_config(folder)):
         raise KinflowError(f"{folder.parent} holds no features yet. Run `kinflow ingest` or `kinflow run` first.")
-    return _open(folder, config["project"], _redis_of(config["online_store"]), is_writer=False)
+    return _open(folder, config["project"], _redis_of(config["online_store"]), views_of(folder), is_writer=False)
 
 
 def _stored_config(folder: Path) -> dict[str, Any]:
@@ -121,5 +134,5 @@ def _redis_of(online: dict[str, str]) -> RedisAddress | None:
     return RedisAddress.from_feast(online) if online["type"] == "redis" else None
 
 
-def _open(folder: Path, project: str, redis: RedisAddress | None, is_writer: bool) -> OnlineStore:
-    return RedisStore(redis, project) if redis else SqliteStore(folder / _SQLITE["path"], project, is_writer)
+def _open(folder: Path, project: str, redis: RedisAddress | None, views: Views, is_writer: bool) -> OnlineStore:
+    return RedisStore(redis, project) if redis else SqliteStore(folder / _SQLITE["path"], project, is_writer, views)

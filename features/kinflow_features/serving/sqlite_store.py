@@ -9,7 +9,7 @@ from pathlib import Path
 from kinflow_features.serving import encoding
 from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_features.serving.sqlite_reader import SqliteReader
-from kinflow_features.serving.views import VIEWS, Update, View
+from kinflow_features.serving.views import VIEWS, Update, View, Views
 from kinflow_streams.clock import SECOND
 
 # Feast's columns. It would add a row id and an index; without them a write changes one tree instead of three.
@@ -19,9 +19,9 @@ _TABLE = """CREATE TABLE IF NOT EXISTS {} (entity_key BLOB, feature_name TEXT, v
 
 
 class SqliteStore(SqliteReader):
-    def __init__(self, path: Path, project: str, is_writer: bool) -> None:
+    def __init__(self, path: Path, project: str, is_writer: bool, views: Views = VIEWS) -> None:
         super().__init__(path, project)
-        self._is_writer = is_writer
+        self._is_writer, self._views = is_writer, views
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._file: int | None = None
 
@@ -30,7 +30,7 @@ class SqliteStore(SqliteReader):
         stamp = int(datetime.fromtimestamp(now / SECOND, UTC).replace(tzinfo=None).timestamp())
         with self._transaction():
             for update in updates:
-                view = VIEWS[update.view]
+                view = update.shape
                 removed = encoding.entity_keys(view.entity, update.removed).to_pylist()
                 self._database.executemany(f"DELETE FROM {self._table(view)} WHERE entity_key = ?", zip(removed))
                 ids, *features = update.rows.columns
@@ -42,7 +42,7 @@ class SqliteStore(SqliteReader):
         return before
 
     def ids(self, entity: str) -> Iterator[list[str]]:
-        for view in VIEWS.values():
+        for view in self._views.values():
             if view.entity == entity:
                 yield from self.distinct_ids(view, 200_000)
 
@@ -84,7 +84,7 @@ class SqliteStore(SqliteReader):
             for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON", "cache_size = -131072"):
                 self._database.execute(f"PRAGMA {pragma}")
             self._database.execute("CREATE TABLE IF NOT EXISTS kinflow_marker (project TEXT PRIMARY KEY, marker BLOB)")
-            for view in VIEWS.values():
+            for view in self._views.values():
                 self._database.execute(_TABLE.format(self._table(view)))
                 self._database.execute(f"DROP INDEX IF EXISTS {self._table(view)}_ek")
         self._file = self._path.stat().st_ino

@@ -1,6 +1,7 @@
 """Each feature is declared here, once. Its Feast view, its Arrow schema and its encoding follow from this."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -25,9 +26,24 @@ class View:
     entity: str
     features: tuple[Feature, ...]
 
+    @classmethod
+    def of_schema(cls, name: str, schema: pa.Schema) -> "View":
+        entity, *features = schema
+        return cls(name, entity.name, tuple(Feature(field.name, field.type, "") for field in features))
+
     @property
     def schema(self) -> pa.Schema:
-        return pa.schema([(self.entity, TEXT), *((feature.name, feature.type) for feature in self.features)])
+        return pa.schema([(self.entity, TEXT), *self.types.items()])
+
+    @cached_property
+    def types(self) -> dict[str, pa.DataType]:
+        return {feature.name: feature.type for feature in self.features}
+
+
+class Views(dict[str, View]):
+    """By name. It never changes, so what is worked out from it can be cached."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
 
 
 class Update(NamedTuple):
@@ -36,6 +52,11 @@ class Update(NamedTuple):
     view: str
     rows: pa.RecordBatch
     removed: pa.Array
+
+    @property
+    def shape(self) -> View:
+        """All that a writer needs to know of the view, which may be one of the home's own."""
+        return VIEWS.get(self.view) or View.of_schema(self.view, self.rows.schema)
 
 
 def _view(name: str, entity: str, **features: tuple[pa.DataType, str]) -> View:
@@ -112,10 +133,11 @@ HASHTAG_CHARTS = _view(
     scores=(VECTOR, "Their `posts` in the chart `popular`, and their `rise` in `trending`"),
 )
 
-VIEWS = {
-    view.name: view
+# The built-in ones. For all of a home's, see `home_views`.
+VIEWS = Views(
+    (view.name, view)
     for view in (
         *(USER_GRAPH, USER_ACTIVITY, USER_HASHTAGS, USER_PROPAGATION, USER_DEMOGRAPHICS, USER_EMBEDDING, USER_PARADOX),
         *(HASHTAG_STATS, HASHTAG_EMBEDDING, HASHTAG_CHARTS),
     )
-}
+)

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, print_json
+from kinflow.home import Home
 from kinflow_streams.errors import KinflowError
 
 
@@ -34,10 +35,12 @@ def export(
     from kinflow.export import files
     from kinflow.export.audience import Audience
     from kinflow.queries import Queries
+    from kinflow_features.serving.home_views import views_of
     from kinflow_features.serving.references import view_named
 
     chosen = None if columns is None else columns.replace(",", " ").split()
-    audience = Audience(view_named(view), [] if count else chosen, where)
+    views = views_of(Home(home).feast)
+    audience = Audience(view_named(view, views), [] if count else chosen, where, views)
     batches = audience.batches(Queries(home).lookup)
     gc.freeze()  # or each batch's many small objects set off a collection over all that was imported
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the draft is removed

@@ -31,10 +31,10 @@ def hashtag(
 def show(home: Home, entity: str, ids: list[str], as_json: bool = False) -> None:
     from kinflow.cli.display import print_table
     from kinflow.queries import Queries
-    from kinflow_features.serving.views import VIEWS
+    from kinflow_features.serving.home_views import views_of
 
     lookup = Queries(home.folder).lookup
-    views = {view.name: lookup.columns(view, ids) for view in VIEWS.values() if view.entity == entity}
+    views = {view.name: lookup.columns(view, ids) for view in views_of(home.feast).values() if view.entity == entity}
     if as_json:
         print_json(
             [

@@ -9,7 +9,7 @@ import pyarrow as pa
 from kinflow.export.condition import Condition
 from kinflow_features.serving.lookup import Lookup
 from kinflow_features.serving.references import suggestion
-from kinflow_features.serving.views import COUNT, TEXT, VIEWS, View
+from kinflow_features.serving.views import COUNT, TEXT, VIEWS, View, Views
 from kinflow_streams.errors import KinflowError
 
 _ROW = "_row"
@@ -18,10 +18,12 @@ _ROW = "_row"
 class Audience:
     """Within it, a feature's column is named `VIEW:FEATURE`."""
 
-    def __init__(self, view: View, columns: Sequence[str] | None = None, where: str | None = None) -> None:
+    def __init__(
+        self, view: View, columns: Sequence[str] | None = None, where: str | None = None, views: Views = VIEWS
+    ) -> None:
         """The id always comes first. With no `columns`, the view's own features follow."""
-        self._view = view
-        related = [other for other in VIEWS.values() if other.entity == view.entity]
+        self._view, self._views = view, views
+        related = [other for other in views.values() if other.entity == view.entity]
         self._types = {f"{other.name}:{f.name}": f.type for other in related for f in other.features}
         self._types[view.entity] = TEXT
         self._shown = {view.entity: view.entity}
@@ -58,7 +60,7 @@ class Audience:
 
     def _widened(self, lookup: Lookup, rows: pa.Table, columns: set[str]) -> pa.Table:
         for name, features in _by_view(columns - set(rows.column_names)).items():
-            found = lookup.table(VIEWS[name], rows[self._view.entity].to_pylist(), features)
+            found = lookup.table(self._views[name], rows[self._view.entity].to_pylist(), features)
             for feature in features:
                 rows = rows.append_column(f"{name}:{feature}", found[feature])
         return rows
