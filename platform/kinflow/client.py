@@ -15,6 +15,7 @@ from kinflow.posting import hand_over, post_of
 from kinflow.queries import Queries
 from kinflow_features.serving import decoding
 from kinflow_features.serving.feature_query import feature_query
+from kinflow_features.serving.home_views import views_of
 from kinflow_features.serving.views import TEXT
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.sources.posted_batch import Outcome
@@ -57,7 +58,7 @@ class Client:
 
     def __init__(self, home: Path | str | None = None) -> None:
         self._home = Home(Path(home or os.environ.get("KINFLOW_HOME") or ".kinflow"))
-        self._queries = Queries(self._home.folder)
+        self._queries, self._repository = Queries(self._home.folder), self._home.feast
 
     def get_online_features(
         self,
@@ -71,7 +72,8 @@ class Client:
 
         With `published_at`, each view adds a column `VIEW__published_at`.
         """
-        query = feature_query((features,) if isinstance(features, str) else tuple(features), full_feature_names)
+        references = (features,) if isinstance(features, str) else tuple(features)
+        query = feature_query(references, full_feature_names, views_of(self._repository))
         is_empty = isinstance(entity_rows, Sequence) and not entity_rows
         entities = {part.selection.view.entity: [] for part in query.parts} if is_empty else _by_entity(entity_rows)
         lookup, ids, times = self._queries.lookup, query.ids(entities), {}

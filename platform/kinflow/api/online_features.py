@@ -16,6 +16,7 @@ from kinflow.api.guard import ALLOWED_VIEWS
 from kinflow.api.served_home import ServedHome
 from kinflow_features.serving.feature_query import feature_query
 from kinflow_features.serving.feature_services import references_of
+from kinflow_features.serving.home_views import views_of
 from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_features.serving.views import CHART
 from kinflow_streams.errors import KinflowError
@@ -43,7 +44,7 @@ class OnlineFeaturesRoute:
     """Handing a small lookup to a thread takes as long as doing it, so that is done only while the store is slow."""
 
     def __init__(self, served: ServedHome, max_ids: int) -> None:
-        self._served, self._max_ids = served, max_ids
+        self._served, self._max_ids, self._repository = served, max_ids, served.home.feast
         self._store_is_quick = False
 
     async def get_online_features(self, request: Request) -> Response:
@@ -78,7 +79,7 @@ class OnlineFeaturesRoute:
             raise StoreUnavailableError(f"Feast's registry cannot be read: {error}. `kinflow run` makes it.") from None
 
     def _answer(self, asked: FeaturesRequest, references: tuple[str, ...], allowed: Set[str]) -> bytes:
-        query = feature_query(references, asked.full_feature_names)
+        query = feature_query(references, asked.full_feature_names, views_of(self._repository))
         require(query.views, allowed)
         ids = query.ids(asked.entities)
         if not all(ids.values()):
