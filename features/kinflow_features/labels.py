@@ -1,11 +1,11 @@
 """A user's labels are three small numbers: a gender class and an age bucket, each counted from 1, and the age in
-years. 0 means none."""
+years. 0 means none. On a shard, the class of each label that the settings add follows."""
 
 import numpy as np
 
 from kinflow_streams.arrays import Floats, Ints, Mask
 
-GENDER, AGE, YEARS = 0, 1, 2
+GENDER, AGE, YEARS, FIRST_OWN = 0, 1, 2, 3
 
 GENDERS = ("female", "male")
 AGE_BUCKETS = ("0-17", "18-24", "25-34", "35-44", "45-54", "55-64", "65+")

@@ -28,6 +28,7 @@ SCHEMA = pl.Schema(
         "gender": pl.Int8(),
         "age": pl.Int8(),
         "age_at": pl.Int64(),
+        "own": pl.String(),  # the fields that the settings keep, as a JSON object. A file with none lacks the column.
     }
 )
 IDENTITY_COLUMNS = ["kind", "user", "other", "id", "key"]

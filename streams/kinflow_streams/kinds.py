@@ -17,6 +17,8 @@ class Kind(IntEnum):
     AGE = 8
     OPT_OUT = 9
     ERASE = 10
+    OWN_EVENT = 11  # of a type that the settings add; `own` has its `type`
+    OWN_LABEL = 12  # `id` is the label's name, and `own` its value
 
 
 class Gender(IntEnum):

@@ -10,6 +10,19 @@ ID_FIELDS = ("user", "follower", "followee", "author", "id", "post")
 NUMBER_FIELDS = ("ts", "likes", "comments", "count", "age", "birth_year")
 FIELDS = ("type", *ID_FIELDS, *NUMBER_FIELDS, "gender", "text", "tags")
 FORMATS = ("json", "avro", "debezium", "jetstream")
+OWN = "own."  # before the name of a field that the settings keep, so that it can be any word
+
+
+class OwnNames(msgspec.Struct, frozen=True):
+    """What the settings add to the events."""
+
+    events: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+
+    @property
+    def kept(self) -> tuple[str, ...]:
+        return (*self.fields, *self.labels)
 
 
 class SourceMapping(msgspec.Struct, frozen=True):
@@ -20,6 +33,7 @@ class SourceMapping(msgspec.Struct, frozen=True):
     types: dict[str, str] = {}  # what each of their `type` words means
     columns: list[str] = []  # the header that a file lacks
     format: str | None = None  # of its messages
+    own: OwnNames | None = None
 
     @property
     def may_be_avro(self) -> bool:
@@ -35,7 +49,17 @@ class SourceMapping(msgspec.Struct, frozen=True):
     def paths(self) -> dict[str, str]:
         """Where to find each field. A name that was mapped to another field no longer stands for its own."""
         taken = {plain_name(path) for path in self.fields.values()}
-        return {field: field for field in FIELDS if field not in taken} | self.fields
+        paths = {field: field for field in (*FIELDS, *(self.own.kept if self.own else ())) if field not in taken}
+        return {self.column_of(field): path for field, path in (paths | self.fields).items()}
+
+    def column_of(self, field: str) -> str:
+        return field if field in FIELDS else OWN + field
+
+    def of_picked(self) -> "SourceMapping":
+        """For records whose fields have been found by `paths` already."""
+        return (
+            SourceMapping(fields={name: OWN + name for name in self.own.kept}, own=self.own) if self.own else UNMAPPED
+        )
 
 
 UNMAPPED = SourceMapping()
@@ -56,7 +80,7 @@ def file_mapping(mappings: Sequence[SourceMapping], path: PurePath) -> SourceMap
 
 def _merged(matches: list[SourceMapping]) -> SourceMapping:
     """Each setting comes from the first match that has it."""
-    names = ("type", "fields", "types", "columns", "format")
+    names = ("type", "fields", "types", "columns", "format", "own")
     return SourceMapping(
         **{name: value for match in matches[::-1] for name in names if (value := getattr(match, name))}
     )

@@ -14,8 +14,8 @@ from kinflow_training.job import Job
 from support.local import decode_messages
 
 
-def append(journal, messages, positions=None):
-    events, dead_letters, tally = decode_messages(messages, journal.header.seed)
+def append(journal, messages, positions=None, **options):
+    events, dead_letters, tally = decode_messages(messages, journal.header.seed, **options)
     parts = [[write_part(journal.segments, table)] if len(table) else [] for table in (events, dead_letters)]
     journal.commit(*parts, positions or {}, tally.events)
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from kinflow_features.models import Models
 from kinflow_features.options import FeatureOptions
-from kinflow_features.serving.views import VIEWS
+from kinflow_features.serving.own_views import all_views
 from kinflow_features.sharding.cluster import Cluster
 from kinflow_features.sharding.hosts import InProcess
 from kinflow_features.sharding.routing import route
@@ -29,15 +29,17 @@ def decode_messages(messages, seed=SEED, received=None, first_position=0, gender
 
 
 class LocalPipeline:
-    def __init__(self, shards=1, seed=SEED, models=None, **options):
-        self.cluster = Cluster(InProcess(), shards, FeatureOptions(**options), clock.now())
+    def __init__(self, shards=1, seed=SEED, models=None, mapping=UNMAPPED, **options):
+        self.options, self._mapping = FeatureOptions(**options), mapping
+        self._views = all_views(self.options.own)
+        self.cluster = Cluster(InProcess(), shards, self.options, clock.now())
         self.cluster.use(models or Models())
         self._seed, self._arrivals = seed, 0
         self._served = defaultdict(dict)
         self.rows_written = 0
 
     def send(self, events, spread=True):
-        decoded = decode_messages(events, self._seed, first_position=self._arrivals)
+        decoded = decode_messages(events, self._seed, first_position=self._arrivals, mapping=self._mapping)
         assert not decoded.tally.causes
         self.apply(decoded.events, self._arrivals + 1)
         self._arrivals += len(decoded.events)
@@ -46,7 +48,7 @@ class LocalPipeline:
         return self
 
     def apply(self, table, first_arrival=0):
-        self.cluster.apply([route(table, self._seed, self.cluster.size)], [first_arrival])
+        self.cluster.apply([route(table, self._seed, self.cluster.size, self.options.own)], [first_arrival])
 
     def settled(self):
         self.cluster.spread(exact=True)
@@ -55,7 +57,7 @@ class LocalPipeline:
     def tables(self):
         """What is served, as a table for each view."""
         served, tables = self.settled(), {}
-        for view in VIEWS.values():
+        for view in self._views.values():
             columns = {feature.name: served[f"{view.name}:{feature.name}"] for feature in view.features}
             ids = sorted(set().union(*columns.values()))
             rows = {view.entity: ids} | {name: [values.get(id) for id in ids] for name, values in columns.items()}
@@ -65,9 +67,9 @@ class LocalPipeline:
     def served(self):
         for updates in self.cluster.each("drain", 10**9) + self.cluster.each("drain_stale", 10**9):
             for view, rows, removed in updates:
-                ids = rows[VIEWS[view].entity].to_pylist()
+                ids = rows[self._views[view].entity].to_pylist()
                 self.rows_written += len(ids) + len(removed)
-                for feature in VIEWS[view].features:
+                for feature in self._views[view].features:
                     values = self._served[f"{view}:{feature.name}"]
                     values.update(zip(ids, rows[feature.name].to_pylist(), strict=True))
                     values.update(dict.fromkeys(removed.to_pylist()))

@@ -58,7 +58,7 @@ class Replay:
         for end in ends:
             for path in [*undated, *self._files[end]]:
                 events = without_erased(pl.read_ipc(path.read_bytes()), self._erased, self._seed)
-                cluster.apply([route(events, self._seed, 1)], [0])
+                cluster.apply([route(events, self._seed, 1, options.own)], [0])
             undated = []
             cluster.each("advance", end)
             cluster.spread(exact=True)

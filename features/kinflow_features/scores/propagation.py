@@ -14,11 +14,12 @@ _SETTLED_ERROR = 0.0006
 
 @dataclass(frozen=True)
 class Propagation:
-    """Gender and age spread side by side, as shares of their classes. A user whom no label reaches has all zeros."""
+    """Labels spread side by side, as shares of their classes. A user whom no label reaches has all zeros."""
 
     keep: tuple[float, ...]  # for each step, the weight of a user's own last score
+    classes: tuple[int, ...] = CLASSES  # how many each label has; by default, gender and age
+    first_label: int = 0  # its column in a user's labels
     direction = Direction.NEIGHBOURS
-    width = sum(CLASSES)
 
     @classmethod
     def constant(cls, alpha: float = 0.2, steps: int = 3) -> "Propagation":
@@ -28,6 +29,10 @@ class Propagation:
     def beta(cls, beta: float = 0.8, steps: int = 3) -> "Propagation":
         """The paper's beta strategy: the neighbours weigh less at each step."""
         return cls(tuple(1 - beta**step for step in range(1, steps + 1)))
+
+    @property
+    def width(self) -> int:
+        return sum(self.classes)
 
     @property
     def steps(self) -> int:
@@ -43,7 +48,8 @@ class Propagation:
         return _SETTLED_ERROR / self.steps
 
     def values(self, users: UserFacts, sums: Floats) -> Floats:
-        return _scores(users.labels, np.ascontiguousarray(sums), np.array(self.keep), np.array(CLASSES))
+        labels = np.ascontiguousarray(users.labels[:, self.first_label :])
+        return _scores(labels, np.ascontiguousarray(sums), np.array(self.keep), np.array(self.classes))
 
 
 @kernel

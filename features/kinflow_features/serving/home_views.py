@@ -9,7 +9,6 @@ import msgspec
 from kinflow_features.serving.views import COUNT, SCORE, TEXT, TIME, VECTOR, VIEWS, Feature, View, Views
 from kinflow_streams import durable
 
-_FILE = "own_views.json"
 _TYPES = {"count": COUNT, "score": SCORE, "text": TEXT, "time": TIME, "vector": VECTOR}
 _TYPE_NAMES = {type: name for name, type in _TYPES.items()}
 
@@ -31,7 +30,7 @@ def own_among(views: Views) -> list[View]:
 def views_of(repository: Path) -> Views:
     """As of the pipeline's last start. It is the same object until they change."""
     try:
-        found = (file := repository / _FILE).stat()
+        found = (file := _file_in(repository)).stat()
     except (FileNotFoundError, NotADirectoryError):
         return VIEWS
     return _read(file, found.st_ino, found.st_mtime_ns)
@@ -43,9 +42,14 @@ def describe(repository: Path, views: Views) -> None:
         for view in own_among(views)
     ]
     if described:
-        durable.overwrite(repository / _FILE, msgspec.json.encode(described))
+        durable.overwrite(_file_in(repository), msgspec.json.encode(described))
     else:
-        (repository / _FILE).unlink(missing_ok=True)
+        (_file_in(repository)).unlink(missing_ok=True)
+
+
+@lru_cache(16)  # joining paths would be a good part of a small lookup
+def _file_in(repository: Path) -> Path:
+    return repository / "own_views.json"
 
 
 @lru_cache(16)

@@ -12,6 +12,7 @@ from kinflow_features.scores.spreading import Spreading
 from kinflow_features.serving import views
 from kinflow_features.serving.count_feeds import ActivityFeed, GraphFeed, HashtagFeed, UserTagsFeed
 from kinflow_features.serving.feeds import Feed, Recalled
+from kinflow_features.serving.own_feeds import CounterFeed, LabelFeed
 from kinflow_features.serving.score_feeds import DemographicsFeed, PropagationFeed
 from kinflow_features.serving.table_feed import TableFeed
 from kinflow_features.state.network import Changes, Network
@@ -41,6 +42,10 @@ class Outbox:
         self._tables = [self._user_vectors, self._paradox, self._tag_vectors]
         self._feeds: list[Feed] = [self._graph, self._activity, self._user_tags, self._hashtags]
         self._feeds += [self._propagation, self._demographics, *self._tables]
+        self._counters = [CounterFeed(users, totals) for totals in network.activity.own]
+        labels = zip(options.own.labels, options.propagations[1:], strict=True)
+        self._labels = [LabelFeed(users, spreading, label, signal) for label, signal in labels]
+        self._feeds += [*self._counters, *self._labels]
         self._erased = RowQueue()
         self._relinked = RowQueue()  # since the last pass
 
@@ -58,6 +63,10 @@ class Outbox:
             self._demographics.dirty.add(changes.active[~self._network.graph.has_links(changes.active)])
         self._hashtags.dirty.add(changes.tags)
         self._tag_vectors.recheck(changes.tags)
+        for counter in self._counters:
+            counter.dirty.add(counter.totals.changed.take())
+        for label in self._labels:
+            label.dirty.add(changes.redeclared)
 
     def note_pass(self, touched: Mapping[Signal, Rows], exact: bool) -> None:
         model, relinked = self._demographics.model, self._relinked.take()
@@ -71,9 +80,14 @@ class Outbox:
                 self._demographics.stale.add(touched[signal])
         self._propagation.set_exact(exact)
         self._demographics.set_exact(exact)
+        for label in self._labels:
+            label.dirty.add(touched[label.signal])
+            label.set_exact(exact)
 
-    def note_fading(self, tags: Ints) -> None:
-        self._hashtags.stale.add(tags)
+    def note_fading(self, before: int, now: int) -> None:
+        self._hashtags.stale.add(self._network.hashtags.fading(before))
+        for counter in self._counters:
+            counter.stale.add(counter.totals.faded(before, now))
 
     def use(self, models: Models) -> None:
         model, before, users = models.demographics, self._demographics.model, self._rows_of(views.USER)

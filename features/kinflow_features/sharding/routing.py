@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from kinflow_features.amounts import amount, declared_class
+from kinflow_features.own import NO_OWN, Own
 from kinflow_features.state.messages import Batch, Events, TagLists, select, shard_of
 from kinflow_features.structures.names import Named
 from kinflow_streams.arrays import Array
@@ -17,6 +19,7 @@ _VALUE_COLUMNS = {
     Kind.POST: ["likes", "comments"],
     Kind.LIKE: ["count"],
     Kind.COMMENT: ["count"],
+    Kind.OWN_EVENT: ["count"],
     Kind.GENDER: ["gender"],
     Kind.AGE: ["age", "age_at"],
 }
@@ -32,7 +35,7 @@ def split_named(ids: Named, shards: int) -> list[Named]:
     return [ids] if shards == 1 else [ids.take(np.flatnonzero(owners == shard)) for shard in range(shards)]
 
 
-def route(table: pl.DataFrame, seed: int, shards: int) -> list[Batch]:
+def route(table: pl.DataFrame, seed: int, shards: int, own: Own = NO_OWN) -> list[Batch]:
     """Without an `arrival` column, arrivals count from 0, and the shard is told where they really start."""
     keys, kinds = event_keys(table, seed), table["kind"].to_numpy()
     arrival = table["arrival"].to_numpy() if "arrival" in table.columns else np.arange(len(table))
@@ -45,11 +48,20 @@ def route(table: pl.DataFrame, seed: int, shards: int) -> list[Batch]:
     post_times = events.ts[(kinds == Kind.POST) & (events.ts != UNDATED)]
     earliest_post = int(post_times.min()) if len(post_times) else None
     present = {Kind(kind) for kind in np.flatnonzero(np.bincount(kinds)).tolist()} - {Kind.ERASE, Kind.PROFILE}
+    if not own.counters_of(Kind.OWN_EVENT):
+        present -= {Kind.OWN_EVENT}
+    if Kind.OWN_LABEL in present:  # some may be of labels that are no longer defined
+        is_defined = table["id"].is_in([label.name for label in own.labels], nulls_equal=True).to_numpy()
+        owners = np.where((kinds == Kind.OWN_LABEL) & ~is_defined, -1, owners)
 
     def values(kind: Kind, rows: Array) -> Array:
         if kind == Kind.FOLLOW_ID:
             return identity_of(Kind.UNFOLLOW_ID, keys.user[rows], keys.item[rows])[:, None]
+        if kind == Kind.OWN_LABEL:
+            return _own_labels(table[rows], own)
         columns = [table[name].gather(rows).fill_null(0).to_numpy() for name in _VALUE_COLUMNS.get(kind, [])]
+        if counters := own.counters_of(kind):
+            columns.append(table[rows].select(map(amount, counters)).to_numpy())
         return np.column_stack([no_values[rows], *columns])
 
     batches = []
@@ -70,3 +82,9 @@ def route(table: pl.DataFrame, seed: int, shards: int) -> list[Batch]:
             )
         )
     return batches
+
+
+def _own_labels(events: pl.DataFrame, own: Own) -> Array:
+    classes = pl.coalesce(pl.when(id=label.name).then(declared_class(label)) for label in own.labels)
+    numbers = pl.col("id").replace_strict({label.name: n for n, label in enumerate(own.labels)})
+    return events.select(classes=classes, numbers=numbers).to_numpy()

@@ -20,7 +20,8 @@ class Events(NamedTuple):
     ts: Array
     arrival: Array
     # A post's likes and comments; a reaction's count; a gender; an age and its date; or, for a follow's id, the
-    # identity that an unfollow naming it has.
+    # identity that an unfollow naming it has. Then the amount for each own counter. An own label has its class and its
+    # number.
     values: Array
 
 
@@ -54,9 +55,13 @@ class LinkChanges(NamedTuple):
 
 
 class CountChanges(NamedTuple):
+    """All of one measure, and of one sign: -1 if the events no longer count."""
+
     user: Keys
     measure: Ints
     amount: Ints
+    ts: Array  # of no width, unless the measure decays
+    sign: Ints
 
 
 class PostChanges(NamedTuple):

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kinflow_features.state.activity import Activity, Measure
+from kinflow_features.own import NO_OWN, Own
+from kinflow_features.state.activity import Activity
 from kinflow_features.state.follow_ids import FollowIds
 from kinflow_features.state.graph import Graph, Relinked
 from kinflow_features.state.hashtags import Hashtags
@@ -34,23 +35,21 @@ class Changes(NamedTuple):
 class Network:
     """The acting user's shard alone decides which event wins. It tells the other shards concerned by effects."""
 
-    def __init__(self, hashtags: Hashtags, now: int) -> None:
-        self.users, self.activity, self.hashtags = Users(now), Activity(), hashtags
+    def __init__(self, hashtags: Hashtags, now: int, own: Own = NO_OWN) -> None:
+        self.users, self.activity, self.hashtags = Users(now, len(own.labels)), Activity(own.counters), hashtags
         names = self.users.names
         self.graph = Graph(names)
         self.posts = Posts(names, hashtags.names, self.activity)
         self._follow_ids = FollowIds()
-        self._reactions = {
-            Kind.LIKE: Reactions(names, self.activity, Measure.LIKES_GIVEN, Measure.LIKES_RECEIVED),
-            Kind.COMMENT: Reactions(names, self.activity, Measure.COMMENTS_GIVEN, Measure.COMMENTS_RECEIVED),
-        }
+        counted = dict.fromkeys(counter.kind for _, counter in self.activity.declared if counter.kind != Kind.POST)
+        self._reactions = {kind: Reactions(kind, names, self.activity) for kind in counted}
         self.erased = KeyIndex()
         self._relinked: list[Relinked] = []
         self.redeclared = RowQueue()
 
     @property
     def contests(self) -> list[Winners]:
-        reactions = (reactions.winners for reactions in self._reactions.values())
+        reactions = (reactions.winners for kind, reactions in self._reactions.items() if kind != Kind.FOLLOW)
         return [self.users.winners, self.graph.winners, self.posts.winners, *reactions]
 
     def add_users(self, users: Named) -> None:
@@ -71,7 +70,7 @@ class Network:
         yield self._link(*self.graph.sever(rows))
         yield self.posts.erase(rows)
         for reactions in self._reactions.values():
-            yield reactions.erase(users)
+            yield from reactions.erase(users)
 
     def apply(self, batch: Batch, first_arrival: int) -> Iterator[Effect]:
         self.add_users(batch.users)
@@ -85,23 +84,24 @@ class Network:
                 tag_lists = tag_lists.take(kept) if kind == Kind.POST else tag_lists
             match kind:
                 case Kind.FOLLOW:
-                    yield self._follow(events)
+                    yield from self._follow(events)
                 case Kind.FOLLOW_ID:
-                    yield self._follow(self._follow_ids.name(events))
+                    yield from self._follow(self._follow_ids.name(events))
                 case Kind.UNFOLLOW_ID:
-                    yield self._follow(self._follow_ids.unfollow(events))
+                    yield from self._follow(self._follow_ids.unfollow(events))
                 case Kind.POST:
                     yield from self.posts.update(events, tag_lists)
-                case Kind.LIKE | Kind.COMMENT:
+                case Kind.LIKE | Kind.COMMENT | Kind.OWN_EVENT:
                     yield from self._reactions[kind].update(events)
-                case Kind.GENDER | Kind.AGE | Kind.OPT_OUT:
+                case Kind.GENDER | Kind.AGE | Kind.OPT_OUT | Kind.OWN_LABEL:
                     self.redeclared.add(self.users.declare(kind, events))
 
     def absorb(self, effect: Effect) -> None:
         if isinstance(effect, LinkChanges):
             self._relinked.append(self.graph.relink(effect))
         elif isinstance(effect, CountChanges):
-            self.activity.add(self.users.names.find(effect.user), effect.measure, effect.amount)
+            if len(rows := self.users.names.find(effect.user)):
+                self.activity.add(rows, int(effect.measure[0]), effect.amount, effect.ts, int(effect.sign[0]))
         else:
             self.hashtags.update(effect)
 
@@ -110,8 +110,13 @@ class Network:
         queues = (self.redeclared, self.activity.changed, self.posts.retagged, self.hashtags.changed)
         return Changes(relinked, *(queue.take() for queue in queues))
 
-    def _follow(self, events: Events) -> LinkChanges:
-        return self._link(*self.graph.follow(events))
+    def _follow(self, events: Events) -> Iterator[Effect]:
+        yield self._link(*self.graph.follow(events))
+        if Kind.FOLLOW in self._reactions:
+            counts = np.ones(len(events.user), np.int64)
+            yield from self._reactions[Kind.FOLLOW].update(
+                events._replace(values=np.column_stack([counts, events.values]))
+            )
 
     def _link(self, near: LinkChanges, far: LinkChanges) -> LinkChanges:
         self.absorb(near)

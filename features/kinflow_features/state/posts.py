@@ -3,11 +3,13 @@
 import numpy as np
 
 from kinflow_features.state.activity import Activity, Measure
+from kinflow_features.state.counters import Counters
 from kinflow_features.state.messages import Events, PostChanges, TagLists
 from kinflow_features.structures.names import Names
 from kinflow_features.structures.row_queue import RowQueue
 from kinflow_features.structures.sparse_rows import SparseRows
 from kinflow_streams.arrays import Ints, Rows, offsets_of, rows_naming, spans, with_room
+from kinflow_streams.kinds import Kind
 from kinflow_streams.winners import Winners
 
 _POST = np.dtype(
@@ -27,6 +29,7 @@ _POST = np.dtype(
 class Posts:
     def __init__(self, users: Names, tags: Names, activity: Activity) -> None:
         self._users, self._tags, self._activity = users, tags, activity
+        self._counters = Counters(Kind.POST, activity)
         self.winners = Winners()
         self.tags_of_user = SparseRows()  # how many of a user's posts have each tag
         self.retagged = RowQueue()  # the users for whom that has changed
@@ -42,7 +45,8 @@ class Posts:
         tag_lists = tag_lists.take(new)
         posts = np.zeros(len(new), _POST)
         posts["ts"], posts["user"] = events.ts[new], self._users.find(events.user[new])
-        posts["likes"], posts["comments"] = events.values[new].T
+        posts["likes"], posts["comments"] = events.values[new, :2].T
+        self._counters.keep(rows[new], events, new)
         # An edit or a duplicate takes the old version's place if it fits.
         old, lengths = self._posts[rows[new]], tag_lists.lengths
         ends = self._use_count + offsets_of(lengths * (lengths > old["tags"]))
@@ -66,9 +70,7 @@ class Posts:
         before, after = self.tags_of_user.add(user_of_use, tags, sign)
         self.retagged.add(user_of_use)
         first_or_last = np.sign(after) - np.sign(before)
-        self._activity.add(users, Measure.POSTS, signs)
-        self._activity.add(users, Measure.HASHTAGS, sign * lengths)
         self._activity.add(user_of_use, Measure.UNIQUE_HASHTAGS, first_or_last)
-        self._activity.add(users, Measure.LIKES_RECEIVED, sign * posts["likes"])
-        self._activity.add(users, Measure.COMMENTS_RECEIVED, sign * posts["comments"])
+        numbers = {None: np.abs(signs), "tags": lengths, "likes": posts["likes"], "comments": posts["comments"]}
+        self._counters.credit(rows, sign, users, numbers)
         return PostChanges(signs, posts["ts"].copy(), TagLists(lengths, self._tags.take(tags)), first_or_last)

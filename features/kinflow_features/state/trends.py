@@ -1,4 +1,4 @@
-"""A count that halves as time passes."""
+"""A count, or a sum, that halves as time passes."""
 
 import numpy as np
 
@@ -19,17 +19,21 @@ class DecayedCounts:
     def reserve(self, rows: int) -> None:
         self._weights, self._as_of = with_room(self._weights, rows), with_room(self._as_of, rows)
 
-    def update(self, rows: Ints, ts: Array, signs: Ints) -> None:
+    def update(self, rows: Ints, ts: Array, amounts: Array) -> None:
         dated = ts != UNDATED
-        rows, ts, signs = rows[dated], ts[dated], signs[dated]
+        rows, ts, amounts = rows[dated], ts[dated], amounts[dated]
         weights, was = self._weights[rows], self._as_of[rows]
         np.maximum.at(self._as_of, rows, ts)
         self._weights[rows] = weights * self._decay(self._as_of[rows] - was)
-        np.add.at(self._weights, rows, signs * self._decay(self._as_of[rows] - ts))
+        np.add.at(self._weights, rows, amounts * self._decay(self._as_of[rows] - ts))
+
+    def clear(self, rows: Ints) -> None:
+        """Every use was taken back, so what is left is rounding."""
+        self._weights[rows] = self._as_of[rows] = 0
 
     def get(self, rows: Ints, now: int) -> Floats:
         counts = self._weights[rows] * self._decay(now - self._as_of[rows])
-        return np.where(counts > _NEGLIGIBLE, counts, 0.0)
+        return np.where(np.abs(counts) > _NEGLIGIBLE, counts, 0.0)
 
     def _decay(self, elapsed: Array) -> Floats:
         return np.exp2(-elapsed / self._half_life)

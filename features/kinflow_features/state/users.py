@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinflow_features.labels import AGE, AGE_EDGES, GENDER, YEARS
+from kinflow_features.labels import AGE, AGE_EDGES, FIRST_OWN, GENDER, YEARS
 from kinflow_features.state.messages import Events, select
 from kinflow_features.structures.names import Named, Names
 from kinflow_streams.arrays import Ints, Rows, with_room
@@ -17,11 +17,12 @@ _DECLARED = np.dtype(
 
 
 class Users:
-    def __init__(self, now: int) -> None:
+    def __init__(self, now: int, own_labels: int = 0) -> None:
         self.names = Names()
         self.winners = Winners()
         self.declared = np.zeros(0, _DECLARED)
-        self.labels = np.zeros((0, 3), np.int8)  # what may spread: see `kinflow_features.labels`
+        self._own_classes = np.zeros((0, own_labels), np.int8)  # as declared: see `declared_class`
+        self.labels = np.zeros((0, FIRST_OWN + own_labels), np.int8)  # what may spread: see `kinflow_features.labels`
         self._now = now
 
     def __len__(self) -> int:
@@ -30,9 +31,13 @@ class Users:
     def add(self, named: Named) -> None:
         self.names.add(named)
         self.declared, self.labels = with_room(self.declared, len(self)), with_room(self.labels, len(self))
+        self._own_classes = with_room(self._own_classes, len(self))
+
+    def own_class(self, rows: Ints, label: int) -> Ints:
+        return self._own_classes[rows, label - FIRST_OWN]
 
     def declare(self, kind: Kind, events: Events) -> Rows:
-        """Apply genders, ages or opt-outs. Returns the users changed."""
+        """Apply genders, ages, own labels or opt-outs. Returns the users changed."""
         events = select(events, self.winners.offer(events.identity, events.ts, events.arrival)[1])
         rows = self.names.find(events.user)
         if kind == Kind.GENDER:
@@ -40,6 +45,8 @@ class Users:
         elif kind == Kind.AGE:
             self.declared["has_age"][rows] = events.live
             self.declared["age"][rows], self.declared["age_at"][rows] = events.values.T
+        elif kind == Kind.OWN_LABEL:
+            self._own_classes[rows, events.values[:, 1]] = events.values[:, 0]
         else:
             self.declared["opted_out"][rows] = events.live
         self.labels[rows] = self._labels_of(rows)
@@ -48,7 +55,7 @@ class Users:
     def erase(self, rows: Rows) -> None:
         self.declared[rows] = 0
         self.declared["opted_out"][rows] = True
-        self.labels[rows] = 0
+        self.labels[rows] = self._own_classes[rows] = 0
 
     def advance(self, now: int) -> Ints:
         """Let the years pass. Returns the users who are a year older."""
@@ -62,7 +69,8 @@ class Users:
     def _labels_of(self, rows: Ints) -> Ints:
         declared = self.declared[rows]
         age = declared["age"] + np.maximum(0, (self._now - declared["age_at"]) // YEAR)
-        labels = np.zeros((len(rows), 3), np.int8)
+        labels = np.zeros((len(rows), self.labels.shape[1]), np.int8)
+        labels[:, FIRST_OWN:] = np.maximum(self._own_classes[rows], 0)
         labels[:, GENDER] = np.where(declared["gender"] == Gender.OTHER, 0, declared["gender"])
         labels[:, AGE] = (np.digitize(age, AGE_EDGES) + 1) * declared["has_age"]
         labels[:, YEARS] = np.clip(age, 1, MAX_AGE) * declared["has_age"]

@@ -9,12 +9,11 @@ import polars as pl
 from kinflow_features.models import Models
 from kinflow_features.options import FeatureOptions
 from kinflow_features.serving import views
+from kinflow_features.serving.own_views import all_views, counter_view, label_view
 from kinflow_features.structures.table import Table
-from kinflow_features.verification import counts, scores
+from kinflow_features.verification import counts, own, scores
 from kinflow_features.verification.facts import Facts
 
-# Left out: the charts, `rise` and `trend_at`, which depend on when they were last published.
-VERIFIED = [view for view in views.VIEWS.values() if view.entity != views.CHART]
 _EXAMPLES = 3
 
 
@@ -32,12 +31,19 @@ class Finding(msgspec.Struct):
     examples: list[Difference]
 
 
+def verified(options: FeatureOptions) -> list[views.View]:
+    """Left out: the charts, `rise` and the times of computing, which depend on when they were last published."""
+    return [view for view in all_views(options.own).values() if view.entity != views.CHART]
+
+
 def compare(
     served: Mapping[str, pl.DataFrame], facts: Facts, options: FeatureOptions, models: Models, now: int
 ) -> list[Finding]:
-    half_life, stats = options.trend_half_life, views.HASHTAG_STATS.name
-    trend = pl.col("trend") * 2 ** ((pl.col("trend_at").dt.epoch("us") - now) / half_life)
-    served = {**served, stats: served[stats].with_columns(trend)}
+    decayed = [(views.HASHTAG_STATS.name, "trend", options.trend_half_life)]
+    decayed += [(counter_view(each).name, each.name, each.half_life) for each in options.own.counters if each.half_life]
+    for name, feature, half_life in decayed:
+        value = pl.col(feature) * 2 ** ((pl.col(f"{feature}_at").dt.epoch("us") - now) / half_life)
+        served = {**served, name: served[name].with_columns(value)}
     return [_finding(view, served[view.name], rows) for view, rows in _expected(facts, options, models, now)]
 
 
@@ -52,6 +58,10 @@ def _expected(
     yield views.USER_PROPAGATION, scores.user_propagation(facts, options.propagation.keep)
     yield views.USER_DEMOGRAPHICS, scores.user_demographics(facts, is_active, models.demographics, options.max_p_minor)
     yield views.HASHTAG_STATS, stats
+    for counter in options.own.counters:
+        yield counter_view(counter), own.counter_rows(facts, counter, now)
+    for label in options.own.labels:
+        yield label_view(label), own.label_rows(facts, label, options.propagation.keep)
     for view, ids in (
         (views.USER_EMBEDDING, facts.ids.filter(is_linked & (facts.opted_out == 0))),
         (views.USER_PARADOX, facts.ids.filter(is_linked)),

@@ -39,13 +39,13 @@ class Facts:
         if kind == Kind.FOLLOW:
             named = self._events[Kind.FOLLOW_ID].select("user", "id", "other")
             unfollows = self._events[Kind.UNFOLLOW_ID].drop("other").join(named, ["user", "id"])
-            identity, columns = ["user", "other"], ["user", "other", "live", "ts", "arrival"]
+            identity, columns = ["user", "other"], ["user", "other", "live", "ts", "arrival", "own"]
             events = pl.concat([events[columns], unfollows.with_columns(live=False)[columns]])
         return events.sort("ts", "arrival").unique(identity, keep="last").filter("live")
 
-    def column(self, kind: Kind, values: pl.Expr) -> Ints:
+    def column(self, kind: Kind, values: pl.Expr, **having: str) -> Ints:
         """For each user, from their latest event of this kind; 0 if they have none."""
-        events, column = self.latest(kind), np.zeros(len(self.ids), np.int64)
+        events, column = self.latest(kind).filter(True, **having), np.zeros(len(self.ids), np.int64)
         column[events["user"].to_numpy()] = events.with_columns(value=values)["value"].to_numpy()
         return column
 

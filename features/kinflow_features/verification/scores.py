@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from kinflow_features.labels import AGE, AGE_BUCKETS, GENDER, SHARES, known, one_hot
 from kinflow_features.models import DemographicModel
@@ -16,16 +17,20 @@ SETTLED_ERROR = 0.002
 _USERS_AT_ONCE = 50_000
 
 
+def propagate(scores: Floats, links: sparse.csr_array, keep: tuple[float, ...]) -> None:
+    """One label's shares, in place."""
+    is_labelled = scores.any(axis=1)
+    for alpha in keep:
+        is_reached = scores.any(axis=1)
+        neighbours = links @ is_reached
+        moves, own = (neighbours > 0) & ~is_labelled, np.where(is_reached, alpha, 0)[:, None]
+        scores[moves] = (own * scores + (1 - own) * (links @ scores) / np.maximum(neighbours, 1)[:, None])[moves]
+
+
 def user_propagation(facts: Facts, keep: tuple[float, ...]) -> pl.DataFrame:
-    shares, links = one_hot(facts.labels).astype(np.float64), facts.graph.links
+    shares = one_hot(facts.labels).astype(np.float64)
     for classes in SHARES:
-        scores = shares[:, classes]
-        is_labelled = scores.any(axis=1)
-        for alpha in keep:
-            is_reached = scores.any(axis=1)
-            neighbours = links @ is_reached
-            moves, own = (neighbours > 0) & ~is_labelled, np.where(is_reached, alpha, 0)[:, None]
-            scores[moves] = (own * scores + (1 - own) * (links @ scores) / np.maximum(neighbours, 1)[:, None])[moves]
+        propagate(shares[:, classes], facts.graph.links, keep)
     female, age = _shown(facts, shares)
     return pl.DataFrame({USER: facts.ids, "female": female, "age": age})
 
@@ -67,7 +72,7 @@ def computed_table(view: View, ids: pl.Series, seed: int, version: str, table: T
     ids = ids.filter(table.has(column_keys(ids, seed)))
     values, rows = table.get(column_keys(ids, seed)), ids.to_frame(view.entity)
     if view.features[0].type == VECTOR:
-        return rows.with_columns(vector=_lists(values), embedding_version=pl.lit(version))
+        return rows.with_columns(vector=as_lists(values), embedding_version=pl.lit(version))
     columns = zip(view.features, values.T.reshape(len(view.features), len(ids)), strict=True)
     return rows.with_columns(pl.Series(feature.name, column, nan_to_null=True) for feature, column in columns)
 
@@ -76,9 +81,9 @@ def _shown(facts: Facts, shares: Floats) -> tuple[pl.Series, pl.Series]:
     has_gender, has_age = (shares[:, classes].any(axis=1) & (facts.opted_out == 0) for classes in SHARES)
     return pl.select(
         female=pl.when(pl.Series(has_gender & (facts.genders != Gender.OTHER))).then(pl.Series(shares[:, 0])),
-        age=pl.when(pl.Series(has_age)).then(_lists(shares[:, SHARES[AGE]])),
+        age=pl.when(pl.Series(has_age)).then(as_lists(shares[:, SHARES[AGE]])),
     ).get_columns()  # type: ignore[return-value]
 
 
-def _lists(rows: Floats) -> pl.Series:
+def as_lists(rows: Floats) -> pl.Series:
     return pl.Series(rows).arr.to_list() if rows.size else pl.Series(dtype=pl.List(pl.Float32))

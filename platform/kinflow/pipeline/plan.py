@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from kinflow.home import Home
+from kinflow.own import own_definitions
 from kinflow.settings import Settings
 from kinflow_features.options import FeatureOptions
 from kinflow_features.scores.propagation import Propagation
+from kinflow_features.serving.own_views import all_views
 from kinflow_features.serving.repository import Repository
 from kinflow_streams.clock import HOUR
 from kinflow_streams.sources.jetstream_options import JetstreamOptions
@@ -21,8 +23,8 @@ class Plan:
     jetstream: JetstreamOptions | None = None
 
     def repository(self) -> Repository:
-        redis = self.settings.redis
-        return Repository(self.home.feast, self.settings.project, redis.get_secret_value() if redis else None)
+        redis, views = self.settings.redis, all_views(own_definitions(self.settings.own))
+        return Repository(self.home.feast, self.settings.project, redis.get_secret_value() if redis else None, views)
 
     def feature_options(self) -> FeatureOptions:
         settings = self.settings
@@ -31,4 +33,6 @@ class Plan:
         propagation = (
             Propagation.beta(chosen.beta, chosen.steps) if is_beta else Propagation.constant(chosen.alpha, chosen.steps)
         )
-        return FeatureOptions(propagation, settings.trend_half_life_hours * HOUR, settings.max_p_minor)
+        return FeatureOptions(
+            propagation, settings.trend_half_life_hours * HOUR, settings.max_p_minor, own_definitions(settings.own)
+        )

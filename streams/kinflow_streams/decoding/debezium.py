@@ -83,5 +83,7 @@ def _is_replaced(old: TableRow, new: TableRow) -> bool:
     """Whether the new row leaves something of the old one standing: it is another event, or a label was cleared."""
     if not old.identity():
         return False
-    is_cleared = old.kind == Kind.GENDER and any(old.has(name) and not new.has(name) for name in _LABELS)
+    is_cleared = old.kind == Kind.GENDER and any(
+        old.has(name) and not new.has(name) for name in (*_LABELS, *old.own_labels)
+    )
     return is_cleared or old.identity() != new.identity()

@@ -1,6 +1,6 @@
 """Makes event rows of records. All types go in one pass, so a small mixed batch costs little."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
@@ -10,15 +10,23 @@ from kinflow_streams.decoding.columns import byte_lengths, flattened, is_filled,
 from kinflow_streams.decoding.event_types import RecordTypes
 from kinflow_streams.decoding.fields import Fields
 from kinflow_streams.decoding.labels import ages, genders
+from kinflow_streams.decoding.own_fields import any_filled, own_word
 from kinflow_streams.decoding.post_tags import post_tags
 from kinflow_streams.decoding.stand_ins import stand_in_keys
-from kinflow_streams.events import SCHEMA
+from kinflow_streams.events import SCHEMA, compact_json
 from kinflow_streams.kinds import Kind
 from kinflow_streams.limits import MAX_ID_BYTES, MAX_TAGS
 
 _NO_ROW = -1
 # The kind of row that leaves a column empty, though its record has a value for it.
-_NOT_HELD = {"user": Kind.ERASE, "id": Kind.FOLLOW, "gender": Kind.AGE, "age": Kind.GENDER, "age_at": Kind.GENDER}
+_NOT_HELD = {
+    "user": Kind.ERASE,
+    "id": Kind.FOLLOW,
+    "gender": Kind.AGE,
+    "age": Kind.GENDER,
+    "age_at": Kind.GENDER,
+    "own": Kind.FOLLOW_ID,
+}
 
 
 class EventRows:
@@ -36,6 +44,8 @@ class EventRows:
         self._add_posts()
         self._add_reactions()
         self._add_labels(times, gender_codes, now)
+        self._add_own_fields()
+        self._own_labels = self._read_own_labels()
 
     def of_good_records(self, is_dated: Mask, seed: int) -> pl.DataFrame:
         columns, is_good = self._columns, self._fields.is_good
@@ -52,7 +62,8 @@ class EventRows:
         columns["kind"] = pl.Series(kinds)
         for name in _NOT_HELD.keys() & columns.keys():
             columns[name] = only(columns[name], kinds != _NOT_HELD[name].value)
-        return pl.DataFrame({n: columns[n] if n in columns else nulls(t, len(kinds)) for n, t in SCHEMA.items()})
+        rows = _filled_out(columns)
+        return pl.concat([rows, *self._own_label_rows()]) if self._own_labels else rows
 
     def _ids(self, column: str) -> pl.Series:
         fields, types = self._fields, self._types
@@ -89,7 +100,7 @@ class EventRows:
             columns[name] = masked(*fields.whole_number(name, is_post))
 
     def _add_reactions(self) -> None:
-        if (is_reaction := self._types.are("like", "comment")).any():
+        if (is_reaction := self._types.are("like", "comment", *self._types.own.events)).any():
             count, is_given = self._fields.whole_number("count", is_reaction)
             self._columns["count"] = masked(count + ~is_given, is_reaction)
 
@@ -101,3 +112,34 @@ class EventRows:
             self._first[is_label & ~has_gender], self._second[has_age] = _NO_ROW, Kind.AGE
             self._columns["gender"] = masked(gender, has_gender)
             self._columns["age"], self._columns["age_at"] = masked(age, has_age), masked(age_at, has_age)
+
+    def _add_own_fields(self) -> None:
+        own, fields = self._types.own, self._fields
+        if own.events or own.fields:
+            where = self._types.are("follow", "post", "like", "comment", *own.events)
+            words = [self._types.own_names(), *(own_word(fields, name, where) for name in own.fields)]
+            self._columns["own"] = only(compact_json(pl.DataFrame(words)), where & any_filled(words, fields.count))
+
+    def _read_own_labels(self) -> list[tuple[pl.Series, Mask]]:
+        """Each label's values, and the records that set or clear it. An `unlabel` that names some clears no more."""
+        fields, is_unlabel = self._fields, self._types.are("unlabel")
+        if not self._types.own.labels:
+            return []
+        words = [own_word(fields, name, is_unlabel | self._types.are("label")) for name in self._types.own.labels]
+        is_narrow = is_unlabel & any_filled(words, fields.count)
+        self._first[is_narrow] = self._second[is_narrow] = _NO_ROW
+        return [
+            (only(word, ~is_unlabel).alias(word.name), is_filled(word) | (is_unlabel & ~is_narrow)) for word in words
+        ]
+
+    def _own_label_rows(self) -> Iterator[pl.DataFrame]:
+        for word, where in self._own_labels:
+            rows = pl.DataFrame({name: self._columns[name] for name in ("live", "ts", "user")} | {"own": word})
+            rows = rows.filter(where & self._fields.is_good)
+            yield _filled_out(
+                rows.with_columns(kind=pl.lit(Kind.OWN_LABEL.value, pl.Int8), id=pl.lit(word.name)).to_dict()
+            )
+
+
+def _filled_out(columns: Mapping[str, pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame({n: columns[n] if n in columns else nulls(t, len(columns["kind"])) for n, t in SCHEMA.items()})

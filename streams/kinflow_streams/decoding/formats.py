@@ -17,7 +17,7 @@ from kinflow_streams.decoding.jetstream import jetstream_events
 from kinflow_streams.decoding.json_faults import BadMessageError, json_fault, past_limits
 from kinflow_streams.decoding.json_records import parse_json
 from kinflow_streams.limits import MAX_RECORD_BYTES
-from kinflow_streams.mapping import UNMAPPED, SourceMapping
+from kinflow_streams.mapping import SourceMapping
 from kinflow_streams.schemas import Schemas
 from kinflow_streams.texts import Texts
 
@@ -45,7 +45,9 @@ def parse_messages(
         events_of = jetstream_events if form == Form.JETSTREAM else ChangeEvents(mapping)
         events, owners = _translate(written, events_of, f"a {form.title()} message", causes)
         encoded, skipped = list(map(msgspec.json.encode, events)), len(written) - len(causes) - len(np.unique(owners))
-        chunk = parse_json(encoded, _of_events(origins, events, owners), UNMAPPED, lambda rows: originals(owners[rows]))
+        chunk = parse_json(
+            encoded, _of_events(origins, events, owners), mapping.of_picked(), lambda rows: originals(owners[rows])
+        )
         chunk = replace(chunk, mapping=mapping, is_translated=True, skipped=skipped)
     bad = np.array(sorted(causes), np.int64)
     letters = [chunk.unparsed, set_aside(origins[bad], [causes[n] for n in bad], originals(bad), form)]

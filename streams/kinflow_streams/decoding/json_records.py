@@ -13,6 +13,7 @@ import pyarrow as pa
 from kinflow_streams.arrays import Ints
 from kinflow_streams.chunk import NO_LETTERS, Chunk, Form, set_aside
 from kinflow_streams.decoding.json_faults import json_fault, past_limits
+from kinflow_streams.decoding.own_fields import own_columns
 from kinflow_streams.decoding.packed import packed_columns
 from kinflow_streams.decoding.paths import picker
 from kinflow_streams.mapping import UNMAPPED, SourceMapping
@@ -68,6 +69,8 @@ def parse_json(
         some[~is_good[start : start + _AT_ONCE]] = b"{}"
         causes |= {start + n: cause for n, cause in _parse_into(packed, some.tolist(), quick, decode).items()}
     records = origins.hstack([pl.Series("row", np.arange(len(array))), *packed_columns(packed, len(array))])
+    if mapping.own and mapping.own.kept:
+        records = records.hstack(own_columns(array, mapping.paths(), causes))
     unparsed = NO_LETTERS
     if bad := sorted(causes):
         is_good[bad] = False

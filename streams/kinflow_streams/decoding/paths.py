@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import msgspec
+
 
 def picker(paths: Mapping[str, str]) -> Callable[[dict[str, Any]], dict[str, Any]]:
     """A function from their record to ours. A key that itself holds the dots wins over nesting."""
@@ -30,3 +32,9 @@ def follow(value: Any, steps: list[str]) -> Any:
         else:
             value = [item[step] for item in value if isinstance(item, dict) and item.get(step) is not None]
     return value
+
+
+def as_text(value: Any) -> str | None:
+    if isinstance(value, list):
+        value = [item for item in value if item is not None]
+    return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()

@@ -16,6 +16,7 @@ _CONTENT = {
     ("post",): ("user", "id", "text", "tags", "likes", "comments"),
     ("like", "comment"): ("user", "other", "id", "post", "count"),
 }
+_OWN_CONTENT = ("user", "other", "post", "count", "own")
 
 
 def stand_in_keys(
@@ -23,14 +24,17 @@ def stand_in_keys(
 ) -> pl.Series:
     """Without an id, a record with its own `ts` is its content, and any other its place. An erasure is its user."""
     keys, is_erasure = np.zeros(fields.count, np.int64), types.are("erase")
-    lacks_id = types.are("post", "like", "comment") & ~is_filled(columns["id"])
-    for type_names, content in _CONTENT.items():
+    lacks_id = types.are("post", "like", "comment", *types.own.events) & ~is_filled(columns["id"])
+    for type_names, content in (*_CONTENT.items(), (types.own.events, _OWN_CONTENT)):
         if (where := lacks_id & is_dated & types.are(*type_names)).any():
             keys[where] = _content_keys(columns, content, pl.Series(where), seed)
     if (where := lacks_id & ~is_dated).any():
         keys[where] = _place_keys(fields, pl.Series(where), seed)
     if is_erasure.any():
         keys[is_erasure] = column_keys(columns["user"].filter(pl.Series(is_erasure)), seed)
+    if types.own.events:  # they share one kind, so their key also tells the types apart
+        own_types = types.own_names()
+        return masked(keys + column_keys(own_types, seed), lacks_id | is_erasure | is_filled(own_types))
     return masked(keys, lacks_id | is_erasure)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from kinflow_streams.decoding.event_types import EVENT_TYPES, TELLING_FIELDS, UNKNOWN_TYPE
 from kinflow_streams.decoding.json_faults import BadMessageError
 from kinflow_streams.kinds import Kind
-from kinflow_streams.mapping import SourceMapping
+from kinflow_streams.mapping import OWN, SourceMapping
 
 Row = dict[str, Any]
 FULL_IDENTITY = "have the database log whole rows, as with ALTER TABLE ... REPLICA IDENTITY FULL"
@@ -33,6 +33,7 @@ class TableRow:
         self.fields, self._missing = fields, (None, "", 0) if zero_is_missing else (None, "")
         self._type = mapping.type or self._own_type(mapping)
         self.kind = EVENT_TYPES[self._type].kind if self._type in EVENT_TYPES else None
+        self.own_labels = [OWN + name for name in mapping.own.labels] if mapping.own else []
         self._ids = _IDENTITIES.get(self.kind, ("user",))
 
     def has(self, name: str) -> bool:
@@ -61,6 +62,8 @@ class TableRow:
         if self._lacked(ids):
             raise BadMessageError(f"a delete lacks {self._lacked(self._ids)}: {FULL_IDENTITY}")
         event = {"type": _OPPOSITES[self._type]} | {name: self.fields[name] for name in ids}
+        if self.kind == Kind.GENDER and not self.fields.keys() & TELLING_FIELDS["label"]:  # a table of own labels
+            event |= {name: self.fields.get(name) for name in self.own_labels}
         # The post's own time may be the later one: MySQL's log has whole seconds.
         times = [self._own_time()] if self.kind == Kind.POST and self.has("ts") else []
         return [event | {"ts": at} for at in (*times, changed_at)]

@@ -22,6 +22,8 @@ _BATCH_BYTES = 16 * 2**20
 def write_part(folder: Path, rows: pl.DataFrame) -> Segment:
     """The file is on disk when this returns, but counts only once a commit or a manifest names it."""
     path = folder / f"{uuid.uuid4().hex}.parquet"
+    if "own" in rows.columns and rows["own"].null_count() == len(rows):
+        rows = rows.drop("own")
     table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
     stream = pa.BufferOutputStream()
     pq.write_table(
@@ -48,11 +50,14 @@ def is_whole(folder: Path, segment: Segment) -> bool:
 def read_file(path: Path, columns: Sequence[str] | None = None) -> pl.DataFrame:
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            return pl.DataFrame(file.read(columns, use_threads=False))
+            rows = pl.DataFrame(file.read(columns, use_threads=False))
     except PermissionError:
         raise
     except (OSError, pa.ArrowException) as error:
         raise DamagedJournalError(f"{path} cannot be read ({error}). Restore it from a backup.") from error
+    if columns and "own" in columns and "own" not in rows.columns:
+        rows.insert_column(columns.index("own"), pl.Series("own", dtype=pl.String).clear(len(rows)))
+    return rows
 
 
 def read_part(part: Part, columns: Sequence[str]) -> pl.DataFrame:
