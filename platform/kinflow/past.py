@@ -42,7 +42,7 @@ def record_past(plan: Plan, files: FileRequest, period: int) -> int:
         try:
             replay = Replay(period, journal.header.seed, scratch)
             replay.sort(_events(Backfill(files, {}, journal.header.seed)))
-            repository.history.create()
+            repository.history.create(repository.views)
             repository.history.clear()
             return replay.record(repository.history, plan.feature_options())
         finally:

@@ -13,7 +13,7 @@ from kinflow.pipeline.plan import Plan
 from kinflow_features.options import FeatureOptions
 from kinflow_features.publishing.marker import read_marker
 from kinflow_features.serving.lookup import Lookup
-from kinflow_features.verification.comparison import VERIFIED, Finding, compare
+from kinflow_features.verification.comparison import Finding, compare, verified
 from kinflow_features.verification.facts import Facts
 from kinflow_streams import clock
 from kinflow_streams.errors import KinflowError
@@ -29,17 +29,17 @@ def verify(plan: Plan) -> list[Finding]:
     home, store = plan.home, plan.repository().open_store()
     with reading(home.journal):
         with _standing_still(home) as held:
+            options = msgspec.convert(held.options, FeatureOptions) if held else plan.feature_options()
             journal, lookup, marker = intact_journal(home.journal), Lookup(store), read_marker(store)
             served = {
                 view.name: pl.DataFrame(pa.concat_tables([view.schema.empty_table(), *lookup.scan(view)]))
-                for view in VERIFIED
+                for view in verified(options)
             }
             models = promoted_models(Registry(home.models))
             if held and Journal(home.journal).progress.commit != held.commit:
                 raise KinflowError("The pipeline was restarted while the store was read. Run `kinflow verify` again.")
         facts = Facts(journal, held.clock if held else marker.clock if marker else clock.now())
     store.close()
-    options = msgspec.convert(held.options, FeatureOptions) if held else plan.feature_options()
     return compare(served, facts, options, models, clock.now())
 
 

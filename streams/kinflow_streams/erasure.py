@@ -28,14 +28,16 @@ def erasures(users: Keys) -> pl.DataFrame:
 def without_erased(events: pl.DataFrame, erased: KeyIndex, seed: int) -> pl.DataFrame:
     """Drop the events that name an erased user.
 
-    Someone else's like or comment stays as a nameless tombstone, so that an older version of it cannot come back.
+    Someone else's like, comment or own event stays as a nameless tombstone, so that no older version can come back.
     """
     if not len(erased):
         return events
     as_user = pl.Series(erased.has(column_keys(events["user"], seed)))
     as_other = pl.Series(erased.has(column_keys(events["other"], seed)))
-    is_reaction = events["kind"].is_in([Kind.LIKE, Kind.COMMENT])
-    nameless = events.with_columns(pl.when(~as_other).then(pl.col("other", "post")), live=events["live"] & ~as_other)
+    is_reaction = events["kind"].is_in([Kind.LIKE, Kind.COMMENT, Kind.OWN_EVENT])
+    nameless = events.with_columns(
+        pl.when(~as_other).then(pl.col("other", "post", "own")), live=events["live"] & ~as_other
+    )
     return nameless.filter(~as_user & (is_reaction | ~as_other))
 
 

@@ -23,8 +23,8 @@ class WorkLeft(NamedTuple):
 
 
 class Spreading:
-    def __init__(self, users: Users, graph: Graph, shards: int) -> None:
-        self._users, self._graph, self._shards = users, graph, shards
+    def __init__(self, users: Users, graph: Graph, shards: int, bounded: int = 1) -> None:
+        self._users, self._graph, self._shards, self._bounded = users, graph, shards, bounded
         self._sums: dict[Signal, NeighbourSums] = {}
 
     @property
@@ -49,9 +49,9 @@ class Spreading:
                 sums.relink(links)
 
     def begin(self, exact: bool, most: int | None) -> None:
-        """The limit is not for the first signal, whose served values have a bound on their error."""
+        """The limit is not for the first `bounded` signals, whose served values have a bound on their error."""
         for n, sums in enumerate(self._sums.values()):
-            sums.begin(exact, most if n else None)
+            sums.begin(exact, most if n >= self._bounded else None)
 
     def send(self, step: int) -> list[Round]:
         """A message for each shard."""

@@ -23,8 +23,8 @@ class Shard:
 
     def __init__(self, index: int, shards: int, options: FeatureOptions, now: int) -> None:
         self._shards, self._options, self._now = shards, options, now
-        self.network = Network(Hashtags(index, shards, options.trend_half_life), now)
-        self.spreading = Spreading(self.network.users, self.network.graph, shards)
+        self.network = Network(Hashtags(index, shards, options.trend_half_life), now, options.own)
+        self.spreading = Spreading(self.network.users, self.network.graph, shards, len(options.propagations))
         self._outbox = Outbox(self.network, self.spreading, options)
         self._is_exact_pass = False
         self._serving = self._coming = Models()
@@ -63,7 +63,7 @@ class Shard:
     def prepare(self, models: Models) -> int:
         """Begin to fill these models' sums, beside those of the serving ones. Returns the steps of a pass."""
         self._coming = models.following(self._serving)
-        self.spreading.use([self._options.propagation, *self._serving.signals, *self._coming.signals])
+        self.spreading.use([*self._options.propagations, *self._serving.signals, *self._coming.signals])
         self.spreading.open_step()
         return self.spreading.steps
 
@@ -74,13 +74,13 @@ class Shard:
         """Serve the prepared models. Returns the steps of a pass."""
         self._serving = self._coming
         self._outbox.use(self._serving)
-        self.spreading.use([self._options.propagation, *self._serving.signals])
+        self.spreading.use([*self._options.propagations, *self._serving.signals])
         return self.spreading.steps
 
     def advance(self, now: int) -> None:
         """Ages move on and trends fade, with or without events."""
         self.network.redeclared.add(self.network.users.advance(now))
-        self._outbox.note_fading(self.network.hashtags.fading(self._now))
+        self._outbox.note_fading(self._now, now)
         self._now = now
         self.absorb()
 

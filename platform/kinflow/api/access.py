@@ -14,6 +14,7 @@ from kinflow_features.serving.views import VIEWS
 from kinflow_streams.errors import KinflowError
 
 EVERY_VIEW = frozenset(VIEWS)
+_ANY = "*"  # the home's own views too, also those that are added later
 
 
 class ForbiddenError(KinflowError):
@@ -29,9 +30,12 @@ class Tokens:
     """Only digests are kept, so the time that a comparison takes says nothing of a token."""
 
     def __init__(self, settings: HttpSettings) -> None:
-        given = [(settings.read_token, Grant(EVERY_VIEW)), (settings.write_token, Grant(may_write=True))]
+        given = [(settings.read_token, Grant(EVERY_VIEW | {_ANY})), (settings.write_token, Grant(may_write=True))]
         given += [
-            (each.token, Grant(frozenset(view_named(name).name for name in each.views)))
+            (
+                each.token,
+                Grant(frozenset(name if name in settings.own_views else view_named(name).name for name in each.views)),
+            )
             for each in settings.view_tokens
         ]
         grants = [(_digest(_checked(token)), grant) for token, grant in given if token is not None]
@@ -48,11 +52,11 @@ class Tokens:
         return self._grants.get(_digest(token.strip())) if scheme.lower() == b"bearer" else None
 
 
-_EVERYTHING = Grant(EVERY_VIEW, may_write=True)
+_EVERYTHING = Grant(EVERY_VIEW | {_ANY}, may_write=True)
 
 
 def require(wanted: Set[str], allowed: Set[str]) -> None:
-    if not wanted <= allowed:
+    if _ANY not in allowed and not wanted <= allowed:
         raise ForbiddenError(f"This token may not read {', '.join(sorted(wanted - allowed))}.")
 
 

@@ -57,7 +57,7 @@ def file_request(home: Path, paths: list[str], type: str | None, as_of: str | No
     from kinflow_streams.decoding.times import parse_past_time
 
     settings, time = load_settings(Home(home).folder), parse_past_time(as_of) if as_of else None
-    type = check_event_type(type) if type else None
+    type = check_event_type(type, settings.own.events) if type else None
     return FileRequest(paths, type, time, settings.gender_codes, mappings=source_mappings(settings))
 
 

@@ -40,8 +40,10 @@ def open_home(folder: Path) -> tuple[Home, "Settings"]:
 
 
 def source_mappings(settings: "Settings") -> list[SourceMapping]:
+    from kinflow.own import own_names
     from kinflow_streams.decoding.event_types import check_event_type
 
+    own = own_names(settings.own)
     mappings = [SourceMapping(**source.model_dump(exclude={"url"})) for source in settings.sources if not source.url]
     mappings += [SourceMapping(topic=topic, type=name) for topic, name in settings.kafka.types.items()]
     for mapping in mappings:
@@ -49,14 +51,14 @@ def source_mappings(settings: "Settings") -> list[SourceMapping]:
             raise KinflowError(
                 "Setting `sources`: each needs a `topic` or `files`, or Jetstream's `url`, to say what it is for."
             )
-        if unknown := sorted(mapping.fields.keys() - FIELDS):
+        if unknown := sorted(mapping.fields.keys() - {*FIELDS, *(own.kept if own else ())}):
             raise KinflowError(
                 f"Setting `sources.fields`: there is no field {unknown[0]!r}. "
                 f'Put one of {", ".join(FIELDS)} on the left, as in user = "actor.id".'
             )
         for name in (*filter(None, [mapping.type]), *mapping.types.values()):
-            check_event_type(name)
-    return mappings
+            check_event_type(name, settings.own.events)
+    return mappings + [SourceMapping("*", "*", own=own)] * bool(own)
 
 
 def kafka_options(settings: "Settings", servers: str, topics: list[str]) -> "KafkaOptions":

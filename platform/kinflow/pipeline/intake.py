@@ -7,10 +7,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from kinflow.pipeline.reader import Reader, Reading
+from kinflow_features.own import Own
 from kinflow_features.sharding.cluster import Cluster
 from kinflow_features.sharding.hosts import Hosts, Pending
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.parts import group_parts
+from kinflow_streams.mapping import OwnNames
 from kinflow_streams.memory import release_memory
 from kinflow_streams.sources.file_request import FileRequest
 from kinflow_streams.sources.jetstream_options import JetstreamOptions
@@ -24,10 +26,10 @@ _BURST_ROWS = 500_000
 
 
 class Intake:
-    def __init__(self, hosts: Hosts, journal: Journal, cluster: Cluster, readers: int) -> None:
+    def __init__(self, hosts: Hosts, journal: Journal, cluster: Cluster, readers: int, own: Own) -> None:
         self._hosts, self._journal, self._cluster = hosts, journal, cluster
         self._readers = [
-            hosts.start(Reader, journal.segments, journal.header.seed, cluster.size) for _ in range(readers)
+            hosts.start(Reader, journal.segments, journal.header.seed, cluster.size, own) for _ in range(readers)
         ]
         self._has_topics = self._has_files = self._watch_for_end = self.has_applied = False
         self._requests = self._burst_rows = 0
@@ -76,8 +78,8 @@ class Intake:
         self._hosts.call(self._readers[0], "erase", request, users)
         self._requests += 1
 
-    def accept_posts(self, gender_codes: Mapping[str, str]) -> None:
-        self._hosts.call(self._readers[0], "accept_posts", self._journal.progress.positions, gender_codes)
+    def accept_posts(self, gender_codes: Mapping[str, str], own: OwnNames | None) -> None:
+        self._hosts.call(self._readers[0], "accept_posts", self._journal.progress.positions, gender_codes, own)
 
     def post(self, request: Path) -> None:
         self._hosts.call(self._readers[0], "post", request)

@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack
 
 from kinflow.inbox import Inbox
+from kinflow.own import own_names
 from kinflow.pipeline.intake import Intake
 from kinflow.pipeline.plan import Plan
 from kinflow.pipeline.reader import Reading
@@ -15,6 +16,7 @@ from kinflow.pipeline.upkeep import Upkeep
 from kinflow_features.publishing.marker import Marker, read_marker
 from kinflow_features.publishing.publisher import Publisher
 from kinflow_features.publishing.recorder import Recorder, Recording
+from kinflow_features.publishing.retiring import retire
 from kinflow_features.publishing.writers import Writers
 from kinflow_features.serving.views import VIEWS
 from kinflow_features.sharding.actors import Driver, RayActors
@@ -64,17 +66,20 @@ class Pipeline:
         actors = RayActors()
         self._resources.callback(actors.close)
         self.cluster = Cluster(actors, settings.shards, self.options, self.clock)
-        self.intake = Intake(actors, self.journal, self.cluster, settings.kafka.readers if plan.kafka else 1)
+        self.intake = Intake(
+            actors, self.journal, self.cluster, settings.kafka.readers if plan.kafka else 1, self.options.own
+        )
         if repository.is_server and settings.shards > 1:
             writers = Writers(actors, settings.shards, repository.open_store, repository.history)
         else:
             writers = Writers(Driver(), 1, lambda: store, repository.history)
+        retire(store, repository.retired_views(), header.id)
         repository.prepare()  # while the actors start
         if plan.kafka:
             self.intake.subscribe(plan.kafka, watch_for_end=not plan.is_endless)
         if plan.jetstream:
             self.intake.listen(plan.jetstream, watch_for_end=not plan.is_endless)
-        self.intake.accept_posts(settings.gender_codes)
+        self.intake.accept_posts(settings.gender_codes, own_names(settings.own))
         self.intake.replay()
         self.cluster.use(promoted_models(self.registry))
         self.cluster.each("note_loaded", is_published)

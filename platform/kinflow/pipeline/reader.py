@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from kinflow.inbox import attachment_of
+from kinflow_features.own import Own
 from kinflow_features.sharding.routing import ROUTED_COLUMNS, route
 from kinflow_features.state.messages import Batch
 from kinflow_streams.arrays import Keys
@@ -19,6 +20,7 @@ from kinflow_streams.journal.parts import read_parts, write_part
 from kinflow_streams.journal.records import Segment
 from kinflow_streams.key_index import KeyIndex
 from kinflow_streams.kinds import Kind
+from kinflow_streams.mapping import OwnNames
 from kinflow_streams.sources.backfill import Backfill
 from kinflow_streams.sources.file_request import FileReport, FileRequest
 from kinflow_streams.sources.jetstream_options import JetstreamOptions
@@ -54,8 +56,8 @@ class Reading:
 
 
 class Reader:
-    def __init__(self, segments: Path, seed: int, shards: int) -> None:
-        self._segments, self._seed, self._shards = segments, seed, shards
+    def __init__(self, segments: Path, seed: int, shards: int, own: Own) -> None:
+        self._segments, self._seed, self._shards, self._own = segments, seed, shards, own
         self._erased = KeyIndex()
         self._erasures: dict[Path, Keys] = {}
         self._posts: list[Path] = []
@@ -66,7 +68,7 @@ class Reader:
         self._file_chunks: Iterator[tuple[Decoded | None, dict[str, int]]] = iter(())
 
     def replay(self, parts: Sequence[Part]) -> list[Batch]:
-        return route(read_parts(parts, ROUTED_COLUMNS), self._seed, self._shards)
+        return route(read_parts(parts, ROUTED_COLUMNS), self._seed, self._shards, self._own)
 
     def forget(self, erased: Keys) -> None:
         self._erased.add(erased)
@@ -88,8 +90,8 @@ class Reader:
     def erase(self, request: Path, users: list[int]) -> None:
         self._erasures[request] = np.array(users, np.int64)
 
-    def accept_posts(self, positions: Mapping[str, int], gender_codes: Mapping[str, str]) -> None:
-        self._posted = PostedEvents(positions, self._seed, gender_codes)
+    def accept_posts(self, positions: Mapping[str, int], gender_codes: Mapping[str, str], own: OwnNames | None) -> None:
+        self._posted = PostedEvents(positions, self._seed, gender_codes, own)
 
     def post(self, request: Path) -> None:
         self._posts.append(request)
@@ -116,7 +118,7 @@ class Reader:
         dead_letters = without_erased_records(dead_letters, self._erased, self._seed)
         reading.segment = write_part(self._segments, events) if len(events) else None
         reading.dead_letters = write_part(self._segments, dead_letters) if len(dead_letters) else None
-        return [reading, *route(events, self._seed, self._shards)]
+        return [reading, *route(events, self._seed, self._shards, self._own)]
 
     def _read_topics(self, reading: Reading, watch_for_end: bool) -> list[Decoded]:
         if not self._topics:

@@ -18,6 +18,7 @@ from kinflow.settings.features import HistorySettings, PropagationSettings
 from kinflow.settings.http import HttpSettings
 from kinflow.settings.kafka import KafkaSettings
 from kinflow.settings.monitoring import MonitoringSettings
+from kinflow.settings.own import OwnSettings
 from kinflow.settings.sources import SchemaRegistrySettings, SourceSettings
 from kinflow.settings.training import TrainingSettings
 from kinflow_streams.errors import KinflowError
@@ -41,8 +42,12 @@ class Settings(BaseSettings):
     schema_registry: SchemaRegistrySettings = SchemaRegistrySettings()
     kafka: KafkaSettings = KafkaSettings()
     monitoring: MonitoringSettings = MonitoringSettings()
+    own: OwnSettings = OwnSettings()
     propagation: PropagationSettings = PropagationSettings()
     training: TrainingSettings = TrainingSettings()
+
+    def model_post_init(self, _: Any) -> None:
+        self.http = self.http.model_copy(update={"own_views": self.own.view_names})
 
 
 def load_settings(home: Path) -> Settings:

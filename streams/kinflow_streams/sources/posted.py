@@ -9,6 +9,7 @@ import polars as pl
 
 from kinflow_streams.decoding.decoder import Decoded, decode
 from kinflow_streams.decoding.json_records import parse_json
+from kinflow_streams.mapping import OwnNames, SourceMapping
 from kinflow_streams.sources.posted_batch import Batch, Outcome, Reject
 
 REMEMBERED = 20_000  # ids of batches and keys of requests
@@ -18,7 +19,10 @@ _COUNT_PLACE, _RING_PLACE = "posted", "posted:"
 
 
 class PostedEvents:
-    def __init__(self, positions: Mapping[str, int], seed: int, gender_codes: Mapping[str, str]) -> None:
+    def __init__(
+        self, positions: Mapping[str, int], seed: int, gender_codes: Mapping[str, str], own: OwnNames | None = None
+    ) -> None:
+        self._mapping = SourceMapping(own=own)
         self._seed, self._gender_codes, self._count = seed, gender_codes, positions.get(_COUNT_PLACE, 0)
         self._ring = {place: id for place, id in positions.items() if place.startswith(_RING_PLACE)}
         self._seen = set(self._ring.values())
@@ -58,7 +62,9 @@ class PostedEvents:
             "place": pl.Series(list(places), dtype=pl.String).gather(owners),
             "received": np.array([post.received for post in posts], np.int64)[owners],
         }
-        chunk = parse_json(list(chain.from_iterable(post.messages for post in posts)), pl.DataFrame(origins))
+        chunk = parse_json(
+            list(chain.from_iterable(post.messages for post in posts)), pl.DataFrame(origins), self._mapping
+        )
         decoded = decode(chunk, self._seed, self._gender_codes)
         for place, index, cause in decoded.dead_letters.select("place", "position", "cause").iter_rows():
             outcome = outcomes[places[place]]

@@ -13,7 +13,7 @@ from kinflow_streams.chunk import ORIGIN_COLUMNS, Chunk, Form
 from kinflow_streams.dead_letters import LETTER_NAME, has_cause, read_edits, waiting_letters
 from kinflow_streams.decoding.decoder import NO_EVENTS, Decoded, count_causes, decode
 from kinflow_streams.decoding.formats import parse_messages
-from kinflow_streams.decoding.paths import follow
+from kinflow_streams.decoding.paths import as_text, follow
 from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.mapping import FORMATS, SourceMapping, file_mapping, topic_mapping
@@ -92,16 +92,10 @@ def _chunk(letters: pl.DataFrame, form: str | None, mapping: SourceMapping, sche
         columns = field_columns(list(_cells_of(records[0])), mapping, nested=True)
     except UnreadableFileError:
         return None
-    cells = {field: [_as_text(follow(row[n], steps)) for row in rows] for field, (n, steps) in columns.items()}
+    cells = {field: [as_text(follow(row[n], steps)) for row in rows] for field, (n, steps) in columns.items()}
     table = pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String))
     return table_chunk(table, origins, lambda taken: [records[n] for n in taken], mapping)
 
 
 def _cells_of(record: bytes) -> dict[str, Any]:
     return msgspec.json.decode(record, type=dict[str, Any])
-
-
-def _as_text(value: Any) -> str | None:
-    if isinstance(value, list):
-        value = [item for item in value if item is not None]
-    return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()

@@ -54,7 +54,11 @@ def column_notes(header: Sequence[str], columns: Mapping[str, Column], mapping: 
     """A misspelt name would otherwise go unnoticed."""
     used = {column.number for column in columns.values()}
     ignored = [name.strip() for n, name in enumerate(header) if n not in used and name.strip()]
-    notes = [f"no column `{path}` for `{field}`" for field, path in mapping.fields.items() if field not in columns]
+    notes = [
+        f"no column `{path}` for `{field}`"
+        for field, path in mapping.fields.items()
+        if mapping.column_of(field) not in columns
+    ]
     return notes + [f"ignored columns: {', '.join(ignored)}"] * bool(ignored)
 
 
