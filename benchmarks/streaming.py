@@ -1,11 +1,10 @@
 """`kinflow run` on a home that holds the load's history, fed through Kafka's test cluster."""
 
 import json
-import signal
 import subprocess
 import time
 from collections import deque
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 
 import numpy as np
@@ -45,7 +44,8 @@ class Streaming:
             wait_until(lambda: self._is_readable(probe))
             yield time.monotonic() - started
         finally:
-            self.process.send_signal(signal.SIGTERM)
+            with suppress(psutil.NoSuchProcess):
+                self.process.terminate()
             self.process.wait()
 
     def held(self):

@@ -9,6 +9,7 @@ import sys
 import time
 
 from quixstreams import Application
+from quixstreams.models.topics import TopicAdmin, TopicConfig
 
 servers, topic, events, folder = sys.argv[1:]
 started, seen = None, 0
@@ -25,6 +26,11 @@ def count(event, state):
     state.set("followers", state.get("followers", 0) + (1 if event["type"] == "follow" else -1))
 
 
+# The test cluster answers no administrative request, so Quix is told what it would ask for.
+retention = {"retention.ms": "-1", "retention.bytes": "-1"}
+TopicAdmin.inspect_topics = lambda self, topic_names, **_: {
+    name: TopicConfig(len(self.list_topics()[name].partitions), 1, retention) for name in topic_names
+}
 app = Application(
     servers,
     consumer_group="quix",

@@ -6,6 +6,8 @@ import time
 from contextlib import nullcontext
 from typing import IO
 
+from kinflow import embedded_ray  # noqa: F401  # isort: skip (it must come before Ray)
+
 from kinflow.api.background import serving_http
 from kinflow.home import Home
 from kinflow.monitoring.monitor import Monitor, monitoring
