@@ -1,4 +1,4 @@
-"""Runs a job as a Ray task, and has the home's owner promote its result."""
+"""Runs a job as a Ray task, and offers its result for promotion."""
 
 import logging
 import shutil
@@ -13,10 +13,11 @@ from typing import TypeVar
 from kinflow import embedded_ray  # noqa: F401  # isort: skip (it must come before Ray)
 
 import ray
-from ray.exceptions import WorkerCrashedError
+from ray.exceptions import LocalRayletDiedError, NodeDiedError, WorkerCrashedError
 
 from kinflow.home import Home
-from kinflow.inbox import Inbox, Promote, WritePairs
+from kinflow.inbox import Inbox, WritePairs
+from kinflow.promotion import Promotion, Trained
 from kinflow.settings import Settings
 from kinflow.tasks import cancel_task, start_task
 from kinflow_features.sharding.actors import fetch
@@ -24,7 +25,7 @@ from kinflow_streams.errors import KinflowError
 from kinflow_streams.locks import is_locked, locked
 from kinflow_training.catalogue import run_job
 from kinflow_training.job import Job
-from kinflow_training.registry import HASHTAGS, Card
+from kinflow_training.registry import HASHTAGS
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -36,24 +37,25 @@ class _PurgeWaitsError(Exception):
     """The job has read, and may have written down, users who must now go."""
 
 
-def retrain(home: Home, settings: Settings, name: str, recipe: str = "default") -> Card:
-    """Needs a running Ray, and someone to serve the inbox."""
-    inbox = Inbox(home.inbox)
+def retrain(home: Home, settings: Settings, name: str, recipe: str = "default", force: bool = False) -> Trained:
+    """Needs a running Ray, and someone to serve the inbox. With `force`, a version that fails the gate is promoted."""
 
-    def train_and_promote(job: Job) -> Card:
+    def train_and_offer(job: Job) -> Trained:
         if name == HASHTAGS:
-            inbox.ask(WritePairs(str(job.folder)))
-        card = in_ray_task(partial(run_job, name), job, home, settings)
-        inbox.ask(Promote(name, card.version))
-        return card
+            Inbox(home.inbox).ask(WritePairs(str(job.folder)))
+        return Promotion(home, name).offer(in_ray_task(partial(run_job, name), job, home, settings), force)
 
-    return with_job(home, settings, name, train_and_promote, recipe)
+    return with_job(home, settings, name, train_and_offer, recipe)
+
+
+def is_running(home: Home, name: str) -> bool:
+    return is_locked(_lock_of(home, name))
 
 
 def with_job(
     home: Home, settings: Settings, name: str, work: Callable[[Job], Result], recipe: str = "default"
 ) -> Result:
-    """The work starts again in a fresh job after a purge, and twice after the death of its process."""
+    """The work starts again in a fresh job after a purge, and twice after the loss of its process or node."""
     deaths = 0
     while True:
         try:
@@ -61,7 +63,7 @@ def with_job(
                 return work(job)
         except _PurgeWaitsError:
             log.info("The %s job starts again, after a purge of erased users.", name)
-        except WorkerCrashedError as error:
+        except (WorkerCrashedError, NodeDiedError, LocalRayletDiedError) as error:
             if (deaths := deaths + 1) > _MOST_DEATHS:
                 raise KinflowError(f"The {name} job keeps dying, perhaps for lack of memory.") from error
 
@@ -75,18 +77,33 @@ def in_ray_task(work: Callable[[Job], Result], job: Job, home: Home, settings: S
             raise _PurgeWaitsError
         if time.monotonic() > deadline:
             cancel_task(task)
-            raise KinflowError(f"The job took over {minutes:g} minutes. Raise `training.deadline_minutes`.")
+            raise KinflowError(f"The job took over {minutes:g} minutes. {_remedy_for_slowness(job)}")
     result: Result = fetch([task])[0]
     return result
+
+
+def _remedy_for_slowness(job: Job) -> str:
+    """For a job that has been cancelled. Its own CPUs take a moment to come back."""
+    for _ in range(50):
+        if (free := ray.available_resources().get("CPU", 0)) >= job.workers:  # type: ignore[no-untyped-call]
+            return "Raise `training.deadline_minutes`."
+        time.sleep(0.1)
+    return f"It needs {job.workers} of Ray's CPUs, and other work leaves {free:g}. Free some, or add a node."
+
+
+def _lock_of(home: Home, name: str) -> Path:
+    return home.jobs / f"{name}.lock"
 
 
 @contextmanager
 def _new_job(home: Home, settings: Settings, name: str, recipe: str) -> Iterator[Job]:
     """Jobs of one name never overlap."""
     folder, training = home.jobs / name, settings.training
+    if is_running(home, name):
+        log.info("Waiting for another %s job to end.", name)
     while is_locked(home.purge_lock):
         time.sleep(0.2)
-    with locked(folder.with_suffix(".lock")), locked(home.jobs_lock, shared=True):
+    with locked(_lock_of(home, name)), locked(home.jobs_lock, shared=True):
         shutil.rmtree(folder, ignore_errors=True)  # a killed job's
         folder.mkdir(exist_ok=True)
         try:

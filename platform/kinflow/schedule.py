@@ -1,12 +1,16 @@
 """Runs jobs in the background of `kinflow run`, one at a time."""
 
 import logging
+import time
 from concurrent.futures import Future
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import msgspec
+from croniter import croniter
 
 from kinflow.home import Home
-from kinflow.retraining import retrain
+from kinflow.retraining import is_running, retrain
 from kinflow.settings import Settings
 from kinflow_streams import clock, durable
 from kinflow_streams.background import in_background
@@ -17,52 +21,93 @@ from kinflow_training.registry import DEMOGRAPHICS, HASHTAGS, PARADOX, TEXT, Reg
 log = logging.getLogger(__name__)
 
 _LEAST_GAP = clock.HOUR // 6
+_LOOK_SECONDS, _SECONDS_AFTER_FAULT = 2, 600
 
 
-class Attempt(msgspec.Struct, frozen=True):
+class Attempt(msgspec.Struct, frozen=True, omit_defaults=True):
     at: int = 0
     events: int = 0
+    model: str | None = None  # the version whose text it scored
 
-    def is_outdated(self, now: int, events: int, interval: float) -> bool:
-        """After the interval, if anything is new; sooner once the events have doubled, as they do in a young home."""
-        wait = min(interval, _LEAST_GAP) if events >= 2 * self.events else interval
-        return events > self.events and now - self.at >= wait
+
+@dataclass(frozen=True)
+class Trigger:
+    hours: float
+    cron: str | None = None  # in place of the hours
+    new_events: int = 0
+
+    def has_fired(self, last: Attempt, now: int, events: int) -> bool:
+        """Never unless something is new. An interval is cut short once the events double, as in a young home."""
+        if events <= last.events:
+            return False
+        if 0 < self.new_events <= events - last.events:
+            return True
+        if self.cron:
+            due = croniter(self.cron, datetime.fromtimestamp(last.at / clock.SECOND, UTC)).get_next(float)
+            return now >= due * clock.SECOND
+        interval = self.hours * clock.HOUR
+        return interval > 0 and now - last.at >= (min(interval, _LEAST_GAP) if events >= 2 * last.events else interval)
 
 
 class Schedule:
     def __init__(self, home: Home, settings: Settings) -> None:
-        self._home, self._settings = home, settings
+        self._home, self._settings, self._registry = home, settings, Registry(home.models)
         training = settings.training
-        self._hours = dict.fromkeys([DEMOGRAPHICS, HASHTAGS], training.every_hours)
-        self._hours |= {PARADOX: training.paradox_every_hours, TEXT: training.text_every_hours}
+        models = Trigger(training.every_hours, training.cron, training.after_events)
+        self._triggers = dict.fromkeys([DEMOGRAPHICS, HASHTAGS], models)
+        self._triggers |= {PARADOX: Trigger(training.paradox_every_hours), TEXT: Trigger(training.text_every_hours)}
         self._path = home.folder / "schedule.json"
         stored = self._path.read_bytes() if self._path.exists() else b"{}"
         self._attempts = msgspec.json.decode(stored, type=dict[str, Attempt])
         self._running: Future[None] | None = None
+        self._look_at, self._is_saved = 0.0, True
 
     def keep_up(self, events: int) -> None:
-        if self._running and not self._running.done():
-            return
-        due = [name for name in self._hours if self._is_due(name, events)]
-        if due:
-            longest_waiting = min(due, key=lambda name: self._attempts.get(name, Attempt()).at)
-            self._running = in_background(lambda: self._attempt(longest_waiting, events))
+        if time.monotonic() >= self._look_at and (not self._running or self._running.done()):
+            self._look_at = time.monotonic() + _LOOK_SECONDS
+            self._running = in_background(lambda: self._run_if_due(events))
 
-    def _is_due(self, name: str, events: int) -> bool:
-        hours, last = self._hours[name], self._attempts.get(name, Attempt())
-        if name == TEXT:  # training scores the text too
-            last = max(last, self._attempts.get(DEMOGRAPHICS, Attempt()), key=lambda attempt: attempt.at)
-        if not hours or not last.is_outdated(clock.now(), events, hours * clock.HOUR):
+    def due(self, now: int, events: int) -> list[str]:
+        """The one that has waited longest comes first."""
+        lasts = {name: self._last(name) for name in self._triggers if self._may_run(name)}
+        due = [name for name, last in lasts.items() if self._triggers[name].has_fired(last, now, events)]
+        return sorted(due, key=lambda name: lasts[name].at)
+
+    def _may_run(self, name: str) -> bool:
+        if self._registry.is_pinned(name) or is_running(self._home, name):
             return False
-        return name != TEXT or promoted_text_model(Registry(self._home.models)) is not None
+        return name != TEXT or promoted_text_model(self._registry) is not None
 
-    def _attempt(self, model: str, events: int) -> None:
-        attempt = Attempt(clock.now(), events)
+    def _last(self, name: str) -> Attempt:
+        """A run that a command started counts too."""
+        attempt, cards = self._attempts.get(name, Attempt()), self._registry.cards(name)
+        if name == TEXT:  # training scores the text too, and scores made for another version are of no use
+            serving = self._registry.promotions()[DEMOGRAPHICS]
+            attempt = attempt if attempt.model == serving else Attempt()
+            cards = [self._registry.card(DEMOGRAPHICS, serving)]
+        return max([attempt, *(Attempt(card.began_at, card.events) for card in cards)], key=lambda each: each.at)
+
+    def _run_if_due(self, events: int) -> None:
         try:
-            log.info("Promoted %s %s.", model, retrain(self._home, self._settings, model).version)
+            if not self._is_saved:  # only now, so that a job that failed because `run` was stopping starts again
+                durable.overwrite(self._path, msgspec.json.encode(self._attempts))
+                self._is_saved = True
+            for name in self.due(clock.now(), events)[:1]:
+                self._attempt(name, events)
+        except Exception as error:
+            log.exception("The schedule cannot go on for now: %s", error)
+            self._look_at = time.monotonic() + _SECONDS_AFTER_FAULT
+
+    def _attempt(self, name: str, events: int) -> None:
+        attempt = Attempt(clock.now(), events, self._registry.promotions().get(DEMOGRAPHICS) if name == TEXT else None)
+        try:
+            trained = retrain(self._home, self._settings, name)
+            if trained.promoted:
+                log.info("Promoted %s %s.", name, trained.version)
+            else:
+                log.warning("Did not promote %s %s. %s", name, trained.version, trained.refusal)
         except KinflowError as error:
-            log.warning("The %s job gave nothing. %s", model, error)
+            log.warning("The %s job gave nothing. %s", name, error)
         except Exception as error:  # the old model serves on, and ingestion must too
-            log.exception("The %s job failed: %s", model, error)
-        self._attempts[model] = attempt
-        durable.overwrite(self._path, msgspec.json.encode(self._attempts))
+            log.exception("The %s job failed: %s", name, error)
+        self._attempts[name], self._is_saved = attempt, False

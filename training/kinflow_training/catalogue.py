@@ -2,15 +2,21 @@
 
 from collections.abc import Mapping
 from importlib import import_module
+from pathlib import Path
+
+from safetensors import SafetensorError
 
 from kinflow_features.models import Models
 from kinflow_features.serving import views
 from kinflow_features.structures.table import Table
+from kinflow_streams import clock
+from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal.recovery import reading
 from kinflow_training import paradox_job
 from kinflow_training.demographics.model import EMBEDDING_FILE, load_model
 from kinflow_training.hashtags.vectors import TagVectors
 from kinflow_training.job import Job
+from kinflow_training.recipes import RECIPES
 from kinflow_training.registry import DEMOGRAPHICS, HASHTAGS, PARADOX, TEXT, Card, Registry
 
 # Imported only to run, so that serving never loads PyTorch.
@@ -25,17 +31,28 @@ _JOB_MODULES = {
 def run_job(name: str, job: Job) -> Card:
     """Add a new version to the registry."""
     job.output.mkdir()
+    began_at = clock.now()
     with reading(job.journal) as journal:
-        metrics = import_module(_JOB_MODULES[name]).run(job, journal)
-    return Registry(job.registry).add(name, job.recipe, journal.progress.commit, metrics, job.output)
+        metrics, checks = import_module(_JOB_MODULES[name]).run(job, journal)
+    details = {"events": journal.progress.events, "began_at": began_at, "checks": list(checks)}
+    details["settings"] = job.settings if name in RECIPES else {}
+    return Registry(job.registry).add(name, job.recipe, journal.progress.commit, metrics, job.output, **details)
 
 
 def promoted_models(registry: Registry, instead: Mapping[str, str] | None = None) -> Models:
     versions = {**registry.promotions(), **(instead or {})}
+    try:
+        return _load(registry, versions)
+    except (SafetensorError, OSError, ValueError, KeyError) as error:
+        named = ", ".join(f"{name} {version}" for name, version in (instead or versions).items())
+        raise KinflowError(f"The files of {named} cannot be loaded ({error}). Restore them from a backup.") from error
+
+
+def _load(registry: Registry, versions: Mapping[str, str]) -> Models:
     folders = {name: registry.folder(name, registry.card(name, version).version) for name, version in versions.items()}
     model, tables = None, {}
     if folder := folders.get(DEMOGRAPHICS):
-        model = load_model(folder, folders.get(TEXT))
+        model = load_model(folder, _text_folders(registry, folders.get(TEXT)))
         if (folder / EMBEDDING_FILE).exists():
             tables[views.USER_EMBEDDING.name] = folder.name, Table.load(folder / EMBEDDING_FILE)
     if folder := folders.get(HASHTAGS):
@@ -43,3 +60,8 @@ def promoted_models(registry: Registry, instead: Mapping[str, str] | None = None
     if folder := folders.get(PARADOX):
         tables[views.USER_PARADOX.name] = folder.name, Table.load(folder / paradox_job.TABLE_FILE)
     return Models(model, tables)
+
+
+def _text_folders(registry: Registry, promoted: Path | None) -> list[Path]:
+    """The promoted one, then those before it: after a rollback, the model's own text scores are among these."""
+    return [promoted, *(registry.folder(TEXT, each) for each in reversed(registry.earlier(TEXT)))] if promoted else []

@@ -1,10 +1,13 @@
-"""What a training job is given."""
+"""What a training job is given, and what it gives back."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from kinflow_streams.errors import KinflowError
+from kinflow_training.cards import Check, Metrics
 
 
 class TooLittleDataError(KinflowError):
@@ -33,6 +36,15 @@ class Job:
     def output(self) -> Path:
         """The files left here become the new version."""
         return self.folder / "output"
+
+    @property
+    def settings(self) -> dict[str, int | float | bool]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, int | float)}
+
+
+class Findings(NamedTuple):
+    metrics: Metrics
+    checks: Sequence[Check] = ()
 
 
 def yield_to_ingestion() -> None:

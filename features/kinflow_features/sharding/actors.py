@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import cycle
 from typing import Any
 
 import ray
 from ray.exceptions import RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from kinflow_features.sharding.hosts import InProcess, Pending, invoke
 from kinflow_streams.errors import KinflowError
@@ -22,13 +24,28 @@ class _Host:
         return self.call(method, *args)[0]
 
 
+def working_nodes() -> list[dict[str, Any]]:
+    """The most memory first. A head that offers no CPUs asks to be left alone, unless it is all there is."""
+    alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+    nodes = [node for node in alive if node["Resources"].get("CPU")] or alive
+    return sorted(nodes, key=lambda node: (-node["Resources"].get("memory", 0), node["NodeID"]))
+
+
+def on_node(node: dict[str, Any], or_elsewhere: bool = False) -> NodeAffinitySchedulingStrategy:
+    return NodeAffinitySchedulingStrategy(node["NodeID"], soft=or_elsewhere)
+
+
 class RayActors:
+    """The nodes take turns. Left to itself, Ray would put an actor that claims nothing on any node at random."""
+
     def __init__(self) -> None:
         self._actors: list[Any] = []
+        self._places = cycle(map(on_node, working_nodes()))
 
     def start(self, factory: Callable[..., Any], *args: Any) -> Any:
         # They claim no CPU: on a small machine a training job would wait for it for ever.
-        self._actors.append(ray.remote(num_cpus=0)(_Host).remote(factory, *args))
+        host = ray.remote(num_cpus=0, scheduling_strategy=next(self._places))(_Host)
+        self._actors.append(host.remote(factory, *args))
         return self._actors[-1]
 
     def call(self, handle: Any, method: str | Callable[..., Any], *args: Any) -> Pending:

@@ -7,10 +7,11 @@ import typer
 
 from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, open_home, print_json
 from kinflow.home import Home
+from kinflow.promotion import Trained
 from kinflow_streams.errors import KinflowError
 from kinflow_training.job import TooLittleDataError
 from kinflow_training.recipes import RECIPES, check_recipe
-from kinflow_training.registry import Card
+from kinflow_training.registry import Card, Registry
 
 if TYPE_CHECKING:
     from kinflow.settings import Settings
@@ -33,17 +34,20 @@ def train(
     recipe: Annotated[str, typer.Option(metavar="NAME", help=_RECIPE_HELP)] = "default",
     balanced: Annotated[bool, typer.Option("--balanced", help="Train networks on as many women as men.")] = False,
     dimensions: Annotated[int | None, typer.Option(min=2, max=1024, help="Of the tag vectors.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Promote it even if it fails the gate.")] = False,
     home: HomeOption = DEFAULT_HOME,
     as_json: JsonOption = False,
 ) -> None:
-    """Train with Ray Train, validate, promote, and publish to Feast."""
+    """Train with Ray Train. A version that passes the gate is promoted, and published to Feast."""
     Home(home).require()
     models = [each.value for each in Model if each == model or (not model and recipe in RECIPES[each.value])]
     check_recipe(models[0] if models else Model.demographics.value, recipe)
     opened, settings = open_home(home)
     settings.training.balanced |= balanced
     settings.training.dimensions = dimensions or settings.training.dimensions
-    _report(run_jobs(opened, settings, models, recipe), as_json)
+    _report(trained := run_jobs(opened, settings, models, recipe, force), as_json)
+    if not any(Registry(opened.models).promoted(each.model) for each in trained):
+        raise typer.Exit(1)
 
 
 def refresh(table: Refreshed, home: HomeOption = DEFAULT_HOME, as_json: JsonOption = False) -> None:
@@ -52,7 +56,9 @@ def refresh(table: Refreshed, home: HomeOption = DEFAULT_HOME, as_json: JsonOpti
     _report(run_jobs(*open_home(home), [table.value]), as_json)
 
 
-def run_jobs(home: Home, settings: "Settings", names: list[str], recipe: str = "default") -> list[Card]:
+def run_jobs(
+    home: Home, settings: "Settings", names: list[str], recipe: str = "default", force: bool = False
+) -> list[Trained]:
     """A job with too little data is passed over, unless that leaves none."""
     from kinflow.cli.display import working
     from kinflow.embedded_ray import embedded_ray
@@ -64,7 +70,7 @@ def run_jobs(home: Home, settings: "Settings", names: list[str], recipe: str = "
     def run_each() -> None:
         for name in names:
             try:
-                cards.append(retrain(home, settings, name, recipe))
+                cards.append(retrain(home, settings, name, recipe, force))
             except TooLittleDataError as error:
                 refusals.append(f"{name}: {error}")
 
@@ -77,15 +83,20 @@ def run_jobs(home: Home, settings: "Settings", names: list[str], recipe: str = "
     return cards
 
 
-def describe(card: Card) -> str:
-    figures = (
+def describe(card: Trained) -> str:
+    title = f"{'Promoted' if card.promoted else 'Did not promote'} {card.model} {card.version} ({card.recipe})"
+    return "\n".join([title, *figures(card), *filter(None, [card.refusal])])
+
+
+def figures(card: Card) -> list[str]:
+    metrics = [
         f"  {name.replace('_', ' ')}: {value:,.{0 if isinstance(value, int) else 3}f}"
         for name, value in card.metrics.items()
-    )
-    return "\n".join([f"Promoted {card.model} {card.version} ({card.recipe})", *figures])
+    ]
+    return metrics + [f"  {'passed' if check.passed else 'failed'}: {check}" for check in card.checks]
 
 
-def _report(cards: list[Card], as_json: bool) -> None:
+def _report(cards: list[Trained], as_json: bool) -> None:
     if as_json:
         print_json({card.model: card for card in cards})
     else:

@@ -10,11 +10,12 @@ from typing import IO
 
 from kinflow.embedded_ray import embedded_ray  # isort: skip (it must come before Ray)
 
-from ray.exceptions import ObjectLostError, OutOfMemoryError, RayActorError
+from ray.exceptions import ActorUnschedulableError, ObjectLostError, OutOfMemoryError, RayActorError
 
 from kinflow.pipeline.pipeline import Pipeline
 from kinflow.pipeline.plan import Plan
 from kinflow.pipeline.requests import IngestProgress
+from kinflow.ray_jobs.fitness import check_cluster
 from kinflow_features.serving.online_store import StoreUnavailableError
 from kinflow_streams.errors import KafkaUnavailableError, KinflowError
 
@@ -59,7 +60,7 @@ class Owner:
                 self.pipeline = Pipeline(self._plan, self._ingested)
                 self._loaded_at, self._is_full = time.monotonic(), False
             action(self.pipeline)
-        except (RayActorError, ObjectLostError, OutOfMemoryError) as error:
+        except (RayActorError, ActorUnschedulableError, ObjectLostError, OutOfMemoryError) as error:
             self._note_death(error)
         except (StoreUnavailableError, KafkaUnavailableError) as error:
             if not self._plan.is_endless or self._loaded_at is None:  # at the start it may be a wrong setting
@@ -99,6 +100,7 @@ class Owner:
 def owning(plan: Plan, lock: IO[bytes]) -> Iterator[Owner]:
     """On a normal exit everything is published. The lock is released either way."""
     with lock, embedded_ray():
+        check_cluster(plan)
         owner = Owner(plan)
         try:
             yield owner

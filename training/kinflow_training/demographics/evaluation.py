@@ -12,6 +12,7 @@ from kinflow_streams.journal.recovery import reading
 from kinflow_training.demographics.data import Data
 from kinflow_training.demographics.default.recipe import fit_default
 from kinflow_training.demographics.metrics import measure
+from kinflow_training.demographics.model import teaches_minors
 from kinflow_training.demographics.paper.classifiers import ESTIMATORS
 from kinflow_training.demographics.paper.label_propagation import Gamma, propagate_by_step
 from kinflow_training.demographics.paper.recipes import CUMF, EMB, LP, Paper
@@ -175,5 +176,6 @@ class _Experiment:
     def _figures(
         self, shares: Floats | None, names: Sequence[str], users: Mask | slice = slice(None)
     ) -> list[float | None]:
-        metrics = {} if shares is None else measure(shares[users], self._truth[users], self._data.job.max_p_minor)
+        adult_rule = self._data.job.max_p_minor, teaches_minors(self._labels)
+        metrics = {} if shares is None else measure(shares[users], self._truth[users], *adult_rule)
         return [metrics.get(name) for name in names]

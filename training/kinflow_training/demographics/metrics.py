@@ -14,7 +14,7 @@ def or_even(shares: Floats) -> Floats:
     return np.hstack([np.where(part.any(axis=1, keepdims=True), part, 1 / part.shape[1]) for part in parts])
 
 
-def measure(shares: Floats, labels: Ints, max_p_minor: float) -> Metrics:
+def measure(shares: Floats, labels: Ints, max_p_minor: float, knows_minors: bool = True) -> Metrics:
     """Only the figures that these labels allow. A missing prediction counts as a wrong one."""
     metrics: Metrics = {}
     for label, name in ((GENDER, "gender"), (AGE, "age")):
@@ -28,7 +28,7 @@ def measure(shares: Floats, labels: Ints, max_p_minor: float) -> Metrics:
         metrics[f"{name}_accuracy"] = float((is_given & (given.argmax(axis=1) == truth)).mean())
         metrics[f"{name}_log_loss"] = float(-np.log(np.maximum(filled[np.arange(len(truth)), truth], 1e-9)).mean())
         if label == AGE:
-            passes = is_given & (given[:, 0] <= max_p_minor)
+            passes = knows_minors & is_given & (given[:, 0] <= max_p_minor)
             for group, members in (("minors", truth == 0), ("adults", truth > 0)):
                 if members.any():
                     metrics[f"{group}_passing_as_adults"] = float(passes[members].mean())

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from kinflow_features.labels import AGE, CLASSES, known
-from kinflow_features.models import DemographicModel
 from kinflow_features.scores.signal import Signal, UserFacts
 from kinflow_features.structures.table import Table
 from kinflow_streams.arrays import Floats, Ints, Keys
@@ -46,9 +45,18 @@ class ServedModel:
         return np.where(np.repeat(self.taught.get(users.keys), CLASSES, axis=1), 0, self.model.predict(users, sums))
 
 
+def teaches_minors(labels: Ints) -> bool:
+    """Unless its training labels did, a model passes nobody as an adult."""
+    return _minors(labels) >= _LEAST_MINORS
+
+
+def _minors(labels: Ints) -> int:
+    return int((labels[:, AGE] == 1).sum())
+
+
 def save_what_was_taught(folder: Path, keys: Keys, labels: Ints) -> int:
     """Returns the number of minors."""
-    labelled, minors = labels.any(axis=1), int((labels[:, AGE] == 1).sum())
+    labelled, minors = labels.any(axis=1), _minors(labels)
     Table.of(keys[labelled], known(labels[labelled]).astype(np.float32)).save(folder / _TAUGHT_FILE)
     (folder / _MINORS_FILE).write_text(str(minors))
     return minors
@@ -59,13 +67,14 @@ def refreshed_text_file(text_folder: Path, model_folder: Path) -> Path:
     return text_folder / f"{model_folder.name}.safetensors"
 
 
-def load_model(folder: Path, text_folder: Path | None = None) -> DemographicModel:
+def load_model(folder: Path, text_folders: Sequence[Path] = ()) -> ServedModel:
+    """With the first text scores that were made for it."""
     model: SnapshotModel | StreamedModel
     if (folder / SHARES_FILE).exists():
         model = SnapshotModel(Table.load(folder / SHARES_FILE))
     else:
         model = StreamedModel.load(folder)
-        if text_folder and (refreshed := refreshed_text_file(text_folder, folder)).exists():
+        if refreshed := next(filter(Path.exists, (refreshed_text_file(each, folder) for each in text_folders)), None):
             model = replace(model, text=Table.load(refreshed))
     knows_minors = int((folder / _MINORS_FILE).read_text()) >= _LEAST_MINORS
     return ServedModel(folder.name, model, Table.load(folder / _TAUGHT_FILE), knows_minors)

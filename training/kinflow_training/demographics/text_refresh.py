@@ -7,8 +7,8 @@ from kinflow_training.demographics.corpus import Corpus
 from kinflow_training.demographics.default.streamed_model import TEXT_MODEL_FILE
 from kinflow_training.demographics.default.text_evidence import TextModel
 from kinflow_training.demographics.model import refreshed_text_file
-from kinflow_training.job import Job, TooLittleDataError
-from kinflow_training.registry import DEMOGRAPHICS, Metrics, Registry
+from kinflow_training.job import Findings, Job, TooLittleDataError
+from kinflow_training.registry import DEMOGRAPHICS, Registry
 
 
 def promoted_text_model(registry: Registry) -> Path | None:
@@ -17,7 +17,7 @@ def promoted_text_model(registry: Registry) -> Path | None:
     return model if model and (model / TEXT_MODEL_FILE).exists() else None
 
 
-def run(job: Job, journal: Journal) -> Metrics:
+def run(job: Job, journal: Journal) -> Findings:
     model = promoted_text_model(Registry(job.registry))
     if not model:
         raise TooLittleDataError(
@@ -25,4 +25,4 @@ def run(job: Job, journal: Journal) -> Metrics:
         )
     inputs = TextModel.load(model / TEXT_MODEL_FILE).score(Corpus(journal, job.folder / "corpus"))
     inputs.save(refreshed_text_file(job.output, model))
-    return {"users": len(inputs.keys)}
+    return Findings({"users": len(inputs.keys)})

@@ -1,32 +1,29 @@
 """The Instagram paper's Table 6, on the home's own posts, beside co-occurrence and the default recommender."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from heapq import nlargest
-from itertools import compress, islice
+from itertools import islice
 
 import numpy as np
 
 from kinflow_streams.arrays import Ints
 from kinflow_streams.journal.journal import Journal
 from kinflow_training.hashtags.bag import word2vec_vectors
-from kinflow_training.hashtags.past_statistics import PastStatistics
+from kinflow_training.hashtags.rankings import DEPTH, Ranking, Rankings, by_mean_vector
 from kinflow_training.hashtags.reranking.learning import fit_reranker
 from kinflow_training.hashtags.skip_gram import pair_vectors, random_vectors
-from kinflow_training.hashtags.statistics import co_occurrence_scores
 from kinflow_training.hashtags.tag_sets import TagSets
-from kinflow_training.hashtags.vectors import MIN_POSTS, TagVectors, best
+from kinflow_training.hashtags.vectors import MIN_POSTS, TagVectors
 from kinflow_training.job import TooLittleDataError
 from kinflow_training.result_table import ResultTable
 
-CUTS = (1, 2, 3, 5, 10)
+CUTS = (1, 2, 3, 5, DEPTH)
 _HIDDEN_SHARE = 0.1
 _MOST_QUERIES = 5000
 _DEFAULT_DIMENSIONS = 64
 
 Query = tuple[list[str], str]  # the given tags, and the hidden one
-Ranking = Callable[[list[str]], Sequence[str]]
 
 
 def evaluate(journal: Journal, dimensions: Sequence[int], epochs: int, seed: int) -> list[ResultTable]:
@@ -68,18 +65,19 @@ def hide_uses(sets: TagSets, rng: np.random.Generator) -> tuple[TagSets, list[Qu
 def hide_latest(sets: TagSets, rng: np.random.Generator) -> tuple[TagSets, list[Query]]:
     cut = round(len(sets) * (1 - _HIDDEN_SHARE))
     training = sets.take_posts(np.arange(cut))
-    later = (rng.permutation(sets.of(post)) for post in rng.permutation(np.arange(cut, len(sets))))
-    usable = (tags[training.posts[tags] >= MIN_POSTS] for tags in later)
-    return training, _queries(training, ((tags[1:], tags[0]) for tags in usable if len(tags)))
+    return training, queries_from(sets, np.arange(cut, len(sets)), training, rng)
+
+
+def queries_from(sets: TagSets, posts: Ints, training: TagSets, rng: np.random.Generator) -> list[Query]:
+    """One tag of each post is hidden."""
+    shuffled = (rng.permutation(sets.of(post)) for post in rng.permutation(posts))
+    usable = (tags[training.posts[tags] >= MIN_POSTS] for tags in shuffled)
+    return _queries(training, ((tags[1:], tags[0]) for tags in usable if len(tags)))
 
 
 def recalls(rank: Ranking, queries: Sequence[Query]) -> list[float]:
     answers = [([tag for tag in rank(given) if tag not in given], hidden) for given, hidden in queries]
     return [float(np.mean([hidden in answer[:cut] for answer, hidden in answers])) for cut in CUTS]
-
-
-def by_mean_vector(vectors: TagVectors, given: list[str]) -> list[str]:
-    return [vectors.tags[row] for row in best(vectors.cosines(given), max(CUTS) + len(given))]
 
 
 def _queries(training: TagSets, asked: Iterator[tuple[Ints, int]]) -> list[Query]:
@@ -93,22 +91,14 @@ def _queries(training: TagSets, asked: Iterator[tuple[Ints, int]]) -> list[Query
 
 
 def _methods(training: TagSets, dimensions: Sequence[int], epochs: int, seed: int) -> Iterator[tuple[str, Ranking]]:
-    known, statistics = training.take_tags(np.flatnonzero(training.posts >= MIN_POSTS)), PastStatistics(training)
+    known, rankings = training.take_tags(np.flatnonzero(training.posts >= MIN_POSTS)), Rankings(training)
     as_vectors = partial(TagVectors, known.tags, known.keys, known.posts)
-    popular = [known.tags[row] for row in best(known.posts, 200)]
-
-    def top(scores: dict[str, float], given: list[str]) -> list[str]:
-        allowed = compress(scores, statistics.posts_if_allowed(list(scores)))
-        ranked = nlargest(max(CUTS) + len(given), allowed, key=scores.__getitem__)
-        return list(dict.fromkeys([*ranked, *popular]))
-
-    yield "popularity", lambda given: popular
+    yield "popularity", rankings.by_popularity
     for size in dimensions:
         bag = word2vec_vectors(known, random_vectors(len(known.tags), size, seed), seed, epochs)
         yield f"bag of hashtags, {size}", partial(by_mean_vector, as_vectors(bag))
     for size in dimensions:
         yield f"hashtag pairs, {size}", partial(by_mean_vector, as_vectors(pair_vectors(known, size, seed)))
-    co_occurrence: Ranking = lambda given: top(co_occurrence_scores(statistics.related(given)), given)  # noqa: E731
-    yield "co-occurrence", co_occurrence
+    yield "co-occurrence", partial(rankings.by_default, None)
     reranker = fit_reranker(training, as_vectors(pair_vectors(known, _DEFAULT_DIMENSIONS, seed)), seed)
-    yield "default", (lambda given: top(reranker.scores(given, statistics), given)) if reranker else co_occurrence
+    yield "default", partial(rankings.by_default, reranker)

@@ -1,5 +1,7 @@
 """The hashtag-pairs objective, skip-gram with negative sampling, over distinct weighted pairs."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 
@@ -7,7 +9,7 @@ from kinflow_streams.arrays import Array, Floats, Ints, kernel, vectorised_kerne
 from kinflow_streams.memory import release_memory
 from kinflow_training.hashtags.tag_sets import TagSets
 
-PASSES = 30
+_PASSES = 30
 _RATE, _WARM_RATE = 0.1, 0.03
 _DRAWS_PER_PAIR, _LEAST_DRAWS = 0.03, 30_000  # in each pass
 _NEGATIVES = 3
@@ -25,8 +27,8 @@ def pair_vectors(sets: TagSets, dimensions: int, seed: int) -> Floats:
     skip_gram = SkipGram(np.hstack([np.zeros((3, 0), np.int32), *blocks]), sets.posts)
     release_memory()
     vectors = random_vectors(len(sets.tags), dimensions, seed)
-    for done in range(PASSES):
-        skip_gram.update(vectors, done, np.random.default_rng([seed, done]))
+    for _ in skip_gram.passes(vectors, seed):
+        pass
     return vectors
 
 
@@ -43,9 +45,15 @@ class SkipGram:
         self._draws = max(_DRAWS_PER_PAIR * len(self._shared), min(_LEAST_DRAWS / workers, self._total))
         self._rate = (_WARM_RATE if is_warm else _RATE) * min(workers, 8) ** 0.5  # averaging shrinks each one's steps
 
-    def update(self, vectors: Floats, passes_done: int, rng: np.random.Generator) -> None:
+    def passes(self, vectors: Floats, seed: int, first: int = 0, rank: int = 0) -> Iterator[int]:
+        """Trains in place, and yields the number of passes done after each."""
+        for done in range(first, _PASSES):
+            self._update(vectors, done, np.random.default_rng([seed, done, rank]))
+            yield done + 1
+
+    def _update(self, vectors: Floats, passes_done: int, rng: np.random.Generator) -> None:
         """One pass, in place, over pairs drawn in proportion to their posts."""
-        rate = self._rate * (1 - passes_done / PASSES)
+        rate = self._rate * (1 - passes_done / _PASSES)
         drawn = _draw(self._shared, self._draws / max(self._total, 1), rng.random(), int(self._draws) + 2)
         rng.shuffle(drawn)
         negatives = self._noise[rng.integers(len(self._noise), size=(len(drawn), 2, _NEGATIVES), dtype=np.int32)]

@@ -27,6 +27,7 @@ class TagSets:
     keys: Keys
     matrix: sparse.csr_array  # posts by tags, oldest post first
     authors: Keys  # of each post
+    times: Ints
     is_dated: bool
 
     @classmethod
@@ -54,6 +55,7 @@ class TagSets:
             index.keys[by_name],
             matrix[by_time],
             posts["author"].to_numpy()[by_time],
+            posts["ts"].to_numpy()[by_time],
             is_dated,
         )
 
@@ -76,7 +78,7 @@ class TagSets:
         return np.asarray(self.matrix.indices[self.matrix.indptr[post] : self.matrix.indptr[post + 1]])
 
     def take_posts(self, posts: Ints) -> "TagSets":
-        return replace(self, matrix=self.matrix[posts], authors=self.authors[posts])
+        return replace(self, matrix=self.matrix[posts], authors=self.authors[posts], times=self.times[posts])
 
     def take_tags(self, tags: Ints) -> "TagSets":
         return replace(self, tags=[self.tags[n] for n in tags], keys=self.keys[tags], matrix=self.matrix[:, tags])

@@ -21,8 +21,10 @@ from kinflow_training.demographics.default.head_network import FOLDS, PENALTIES,
 from kinflow_training.demographics.default.streamed_model import TEXT_MODEL_FILE, GraphSignals, StreamedModel
 from kinflow_training.demographics.default.targets import Targets
 from kinflow_training.demographics.default.text_evidence import TextLearner, TextModel
+from kinflow_training.demographics.fitted import Validation
 from kinflow_training.demographics.fitting import Course, fit, sampling_offset
 from kinflow_training.demographics.metrics import measure
+from kinflow_training.demographics.model import teaches_minors
 from kinflow_training.job import TooLittleDataError
 from kinflow_training.registry import Metrics
 
@@ -35,6 +37,7 @@ class FittedDefault:
     labels: Ints
     model: StreamedModel
     text_model: TextModel | None
+    validation: Validation
     metrics: Metrics
 
     def shares(self, rows: Ints) -> Floats:
@@ -67,8 +70,9 @@ def fit_default(data: Data, labels: Ints) -> FittedDefault:
         text_model = text.fit(targets, labels[users])
     head, held_out = _fit_head(data, blocks, labels[users])
     model = StreamedModel(head, learned, signals, text_model.score(data.corpus) if text_model else None)
-    metrics = {"labelled_users": len(users), **measure(held_out * learned, labels[users], data.job.max_p_minor)}
-    return FittedDefault(data, labels, model, text_model, metrics)
+    validation = Validation(users, held_out * learned)
+    metrics = measure(validation.shares, labels[users], data.job.max_p_minor, teaches_minors(labels))
+    return FittedDefault(data, labels, model, text_model, validation, {"labelled_users": len(users), **metrics})
 
 
 def _signals(data: Data, targets: Targets, labels: Ints) -> GraphSignals:

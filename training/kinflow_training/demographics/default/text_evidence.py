@@ -44,10 +44,10 @@ class TextModel:
         inputs = np.hstack([np.log1p(distinct), np.ones_like(distinct), terms @ self.weights - self.offset])
         return np.where(distinct > 0, inputs, 0).astype(np.float32)
 
-    def score(self, corpus: Corpus) -> Table:
-        """The inputs of everyone with a known term."""
+    def score(self, corpus: Corpus, only: Keys | None = None) -> Table:
+        """The inputs of everyone, or of `only` these users, with a known term."""
         keys, rows = [np.zeros(0, np.int64)], [np.zeros((0, TEXT_INPUTS), np.float32)]
-        for counts in corpus.term_counts():
+        for counts in corpus.term_counts(only):
             users = counts["user"].unique().to_numpy()
             inputs = self.inputs(self.vocabulary.matrix(counts, users))
             keys.append(users[inputs[:, 0] > 0])

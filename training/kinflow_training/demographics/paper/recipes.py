@@ -15,8 +15,9 @@ from kinflow_features.scores.propagation import Propagation
 from kinflow_features.structures.table import Table
 from kinflow_streams.arrays import Floats, Ints, Keys, Mask
 from kinflow_training.demographics.data import Data
+from kinflow_training.demographics.fitted import Validation
 from kinflow_training.demographics.metrics import measure
-from kinflow_training.demographics.model import SHARES_FILE
+from kinflow_training.demographics.model import SHARES_FILE, teaches_minors
 from kinflow_training.demographics.paper.calibration import calibrated
 from kinflow_training.demographics.paper.classifiers import (
     MOST_WORDS,
@@ -36,6 +37,7 @@ _CUMF_COMPONENTS = 64
 class FittedSnapshot:
     keys: Keys
     everyone: Floats
+    validation: Validation
     metrics: Metrics
 
     def shares(self, rows: Ints) -> Floats:
@@ -99,8 +101,9 @@ class Paper:
     def _finish(self, logits: Floats, users: Ints, is_served: Mask) -> FittedSnapshot:
         validation, labels = users[::VALIDATION_FOLDS], self._labels
         shares = calibrated(logits, labels, validation) * is_served
-        metrics = measure(shares[validation], labels[validation], self._data.job.max_p_minor)
-        return FittedSnapshot(self._data.graph.keys, shares, {"labelled_users": len(users), **metrics})
+        held_out = Validation(validation, shares[validation])
+        metrics = measure(held_out.shares, labels[validation], self._data.job.max_p_minor, teaches_minors(labels))
+        return FittedSnapshot(self._data.graph.keys, shares, held_out, {"labelled_users": len(users), **metrics})
 
     def _needs(self, features: Sequence[str]) -> tuple[Mask, str]:
         """Who has any of these features, and what that takes."""

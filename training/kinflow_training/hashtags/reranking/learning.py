@@ -22,12 +22,12 @@ _MOST_QUERIES, _LEAST_CASES = 36_000, 200
 _FORGOTTEN = 0.03  # of tags, kept from each fold's model so that the ranker learns what to do with new ones
 
 
-def fit_reranker(sets: TagSets, vectors: TagVectors, seed: int) -> Reranker | None:
+def fit_reranker(sets: TagSets, vectors: TagVectors, seed: int, queries: int = _MOST_QUERIES) -> Reranker | None:
     """None if there is too little to learn from."""
     release_memory()
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
-    cases = [case for case in islice(_cases(sets, vectors.vectors.shape[1], rng), _MOST_QUERIES) if case]
+    cases = [case for case in islice(_cases(sets, vectors.vectors.shape[1], rng), queries) if case]
     if len(cases) < _LEAST_CASES:
         return None
     ranker = fit_ranker(cases, rng)

@@ -1,0 +1,65 @@
+"""The option `--address`, which turns a command into a job on a Ray cluster."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+_AddressOption = Annotated[
+    str | None, typer.Option(metavar="URL", help="Run it as a job on this Ray cluster: http://HEAD:8265.")
+]
+
+
+def submittable(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def here_or_there(context: typer.Context, address: str | None, **options: Any) -> None:
+        if address is None:
+            command(**options)
+        else:
+            raise typer.Exit(_submit(address, list(_arguments(context, options)), options.get("as_json", False)))
+
+    signature, keyword = inspect.signature(command), inspect.Parameter.KEYWORD_ONLY
+    added = [
+        inspect.Parameter("context", keyword, annotation=typer.Context),
+        inspect.Parameter("address", keyword, annotation=_AddressOption, default=None),
+    ]
+    here_or_there.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *added])  # type: ignore[attr-defined]
+    return here_or_there
+
+
+def _arguments(context: typer.Context, options: Mapping[str, Any]) -> Iterator[str]:
+    """The command line that gives these options. Paths become absolute, since the job starts in another folder."""
+    yield str(context.info_name)
+    for parameter in context.command.params:
+        value, flag = options.get(parameter.name or ""), parameter.opts[0]
+        if isinstance(value, bool):
+            yield from [flag] if value else parameter.secondary_opts[:1]
+        elif value is not None:
+            for each in value if isinstance(value, list) else [value]:
+                text = str(each.expanduser().absolute() if isinstance(each, Path) else each)
+                yield f"{flag}={text}" if flag.startswith("-") else text
+
+
+def _submit(address: str, arguments: list[str], as_json: bool) -> int:
+    from kinflow.ray_jobs.handover import entrypoint, environment
+    from kinflow.ray_jobs.submission import RayJob, exit_status
+    from kinflow.settings import load_settings
+
+    command, (variables, withheld) = entrypoint(arguments), environment(load_settings(Path()))
+    job, result = RayJob(address, arguments[0]), []
+
+    def show(text: str) -> None:
+        """A job's log is one stream. With `--json`, only the result may go to standard output."""
+        typer.echo(text, nl=False, err=as_json)
+        result[:] = [*result, *(line for line in text.split("\n") if line.startswith("{"))][-1:]
+
+    if withheld:
+        typer.echo(f"Secrets are not sent with a job. It takes {', '.join(withheld)} from the cluster.", err=True)
+    typer.echo(f"Submitting job {job.id}. Ctrl-C stops it.", err=True)
+    ended = job.run(command, variables, show)
+    if as_json and result:
+        typer.echo(result[0])
+    return exit_status(ended)

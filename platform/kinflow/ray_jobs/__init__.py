@@ -1,0 +1,1 @@
+"""Commands as jobs on an existing Ray cluster."""
