@@ -43,7 +43,7 @@ def snapshot_or_purge_killed(stage):
 def training_worker_killed(stage):
     """In a job beside `run`, which must still promote its model."""
     stage.await_progress()
-    training = stage.spawn("train", "demographics")
+    training = stage.spawn("train", "demographics", "--force")
     workers = wait_until(lambda: stage.named("ray::RayTrainWorker", training) or time.sleep(0.3), 600)
     workers[0].kill()
     assert training.wait(900) == 0

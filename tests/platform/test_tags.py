@@ -127,7 +127,9 @@ def test_a_new_tag_is_suggested_at_once_and_a_retrain_stays_aligned(trained, mon
     assert queries.recommender.recommend(["dogshow2027"])[0][0] == "dog"
 
     monkeypatch.setenv("KINFLOW_TRAINING__WORKERS", "2")
-    version = trained.json("train", "hashtags", "--recipe", "pairs", "--dimensions", 24)["hashtags"]["version"]
+    version = trained.json("train", "hashtags", "--recipe", "pairs", "--dimensions", 24, "--force")["hashtags"][
+        "version"
+    ]
     after = np.array(trained.get("hashtag_embedding:vector", "dog", "jazz"))
     assert trained.get("hashtag_embedding:embedding_version", "dogshow2027") == [version]
     assert ((before * after).sum(axis=1) / np.linalg.norm(before, axis=1) / np.linalg.norm(after, axis=1)).min() > 0.8

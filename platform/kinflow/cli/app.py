@@ -15,6 +15,7 @@ from kinflow.cli import (
     export,
     get,
     ingest,
+    models,
     paradox,
     run,
     serve,
@@ -24,16 +25,17 @@ from kinflow.cli import (
     train,
     verify,
 )
+from kinflow.cli.remote import submittable
 from kinflow_streams.errors import KinflowError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     demo.demo,
-    run.run,
+    submittable(run.run),
     serve.serve,
-    ingest.ingest,
+    submittable(ingest.ingest),
     dead_letters.dead_letters,
-    train.train,
+    submittable(train.train),
     train.refresh,
     paradox.paradox,
     export.export,
@@ -45,6 +47,7 @@ for command in (
     app.command()(command)
 app.add_typer(evaluate.app, name="evaluate")
 app.add_typer(get.app, name="get")
+app.add_typer(models.app, name="models")
 app.add_typer(tags.app, name="tags")
 
 
