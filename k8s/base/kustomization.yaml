@@ -8,5 +8,6 @@ configMapGenerator:
   - name: kinflow-settings
     literals:
       - KINFLOW_MONITORING__LOG_FORMAT=json
+      - KINFLOW_MIN_RAY_WORKERS=2
       - KINFLOW_HTTP__ENABLED=false # `run` serves no HTTP; the pods of `kinflow serve` do
       - KINFLOW_TRAINING__EVERY_HOURS=0 # the CronJob trains

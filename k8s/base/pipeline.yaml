@@ -1,4 +1,5 @@
-# Submits `kinflow run` to the Ray cluster and follows its logs. Stopping this pod stops the job.
+# Submits `kinflow run` to the Ray cluster and follows its logs. Stopping this pod stops the job; if it
+# dies instead, the next one does, through --replace.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: kinflow-pipeline}
@@ -24,7 +25,7 @@ spec:
       containers:
         - name: pipeline
           image: kinflow
-          args: [kinflow, run, --address, "http://kinflow-head-svc:8265"]
+          args: [kinflow, run, --replace, --address, "http://kinflow-head-svc:8265"]
           envFrom:
             - configMapRef: {name: kinflow-settings}
             - secretRef: {name: kinflow-ray}

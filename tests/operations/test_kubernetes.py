@@ -59,6 +59,7 @@ def test_ray_is_this_version_takes_its_parameters_and_has_room_for_its_objects(o
         assert options.params["object_store_memory"] < 0.9 * size_of(shared["sizeLimit"]) < limit
         settings = settings_of(environment := overlay.environment(container))
         assert settings.redis and settings.kafka.servers and settings.kafka.topics
+        assert settings.min_ray_workers == sum(each["replicas"] for each in workers)
         assert environment["RAY_AUTH_MODE"] == "token" and environment["RAY_AUTH_TOKEN"]
 
 
@@ -76,6 +77,7 @@ def test_each_container_has_a_command_and_settings_that_the_real_programs_take(o
             assert bool(settings.http.view_tokens) == (settings.redis is None) == (role == "pipeline")
         else:
             assert options["address"] == "http://kinflow-head-svc:8265" and environment["RAY_AUTH_TOKEN"]
+            assert options["replace"] == (name == "run")
     assert commands == {
         ("pipeline", "pipeline"): "run",
         ("pipeline", "monitor"): "serve",

@@ -11,6 +11,7 @@ configMapGenerator:
     literals:
       - KINFLOW_KAFKA__SERVERS=kafka:9092
       - KINFLOW_KAFKA__TOPICS=["events"]
+      - KINFLOW_MIN_RAY_WORKERS=1
       - KINFLOW_SHARDS=1
 secretGenerator: # k8s/make-secrets.sh writes the files
   - {name: kinflow-store, envs: [secrets/store.env]}
