@@ -11,20 +11,25 @@ import typer
 _AddressOption = Annotated[
     str | None, typer.Option(metavar="URL", help="Run it as a job on this Ray cluster: http://HEAD:8265.")
 ]
+_ReplaceOption = Annotated[
+    bool, typer.Option("--replace", help="With --address: first stop an earlier job of this command and home.")
+]
 
 
 def submittable(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
-    def here_or_there(context: typer.Context, address: str | None, **options: Any) -> None:
+    def here_or_there(context: typer.Context, address: str | None, replace: bool, **options: Any) -> None:
         if address is None:
             command(**options)
         else:
-            raise typer.Exit(_submit(address, list(_arguments(context, options)), options.get("as_json", False)))
+            arguments = list(_arguments(context, options))
+            raise typer.Exit(_submit(address, arguments, options.get("as_json", False), replace))
 
     signature, keyword = inspect.signature(command), inspect.Parameter.KEYWORD_ONLY
     added = [
         inspect.Parameter("context", keyword, annotation=typer.Context),
         inspect.Parameter("address", keyword, annotation=_AddressOption, default=None),
+        inspect.Parameter("replace", keyword, annotation=_ReplaceOption, default=False),
     ]
     here_or_there.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *added])  # type: ignore[attr-defined]
     return here_or_there
@@ -43,7 +48,7 @@ def _arguments(context: typer.Context, options: Mapping[str, Any]) -> Iterator[s
                 yield f"{flag}={text}" if flag.startswith("-") else text
 
 
-def _submit(address: str, arguments: list[str], as_json: bool) -> int:
+def _submit(address: str, arguments: list[str], as_json: bool, replace: bool) -> int:
     from kinflow.ray_jobs.handover import entrypoint, environment
     from kinflow.ray_jobs.submission import RayJob, exit_status
     from kinflow.settings import load_settings
@@ -58,6 +63,8 @@ def _submit(address: str, arguments: list[str], as_json: bool) -> int:
 
     if withheld:
         typer.echo(f"Secrets are not sent with a job. It takes {', '.join(withheld)} from the cluster.", err=True)
+    for stopped in job.stop_earlier(command) if replace else []:
+        typer.echo(f"Stopped job {stopped}.", err=True)
     typer.echo(f"Submitting job {job.id}. Ctrl-C stops it.", err=True)
     ended = job.run(command, variables, show)
     if as_json and result:

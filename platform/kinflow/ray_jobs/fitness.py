@@ -7,6 +7,7 @@ import ray
 from ray.exceptions import RayError
 
 from kinflow.pipeline.plan import Plan
+from kinflow.ray_jobs.workers import await_workers
 from kinflow_features.sharding.actors import on_node, working_nodes
 from kinflow_streams.errors import KinflowError
 
@@ -14,6 +15,7 @@ _SECONDS_TO_ANSWER = 60
 
 
 def check_cluster(plan: Plan) -> None:
+    await_workers(plan.settings.min_ray_workers)
     machines = {node["NodeManagerAddress"] for node in ray.nodes() if node["Alive"]}  # type: ignore[no-untyped-call]
     if len(machines) < 2:
         return

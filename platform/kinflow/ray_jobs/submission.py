@@ -15,6 +15,7 @@ import aiohttp
 from ray.exceptions import AuthenticationError
 from ray.job_submission import JobDetails, JobStatus, JobSubmissionClient
 
+from kinflow.ray_jobs.replacing import stop_earlier
 from kinflow_streams.background import in_background
 from kinflow_streams.errors import KinflowError
 
@@ -35,6 +36,10 @@ class RayJob:
         logging.getLogger(JobSubmissionClient.__module__).setLevel(logging.WARNING)
         with self._explaining_failures():
             self._client = JobSubmissionClient(address)
+
+    def stop_earlier(self, entrypoint: str) -> list[str]:
+        with self._explaining_failures():
+            return stop_earlier(self._client, entrypoint)
 
     def run(self, entrypoint: str, environment: Mapping[str, str], show: Callable[[str], None]) -> JobDetails:
         """Ctrl-C or SIGTERM stops the job, and its last words are still shown. A second one ends this process."""

@@ -29,6 +29,7 @@ class Settings(BaseSettings):
     )
 
     shards: int = Field(default_factory=lambda: min(max((os.cpu_count() or 1) // 2, 1), 4), ge=1, le=1024)
+    min_ray_workers: int = Field(default=0, ge=0)
     redis: SecretStr | None = None
     project: str = Field(default="kinflow", pattern=r"^[A-Za-z][A-Za-z0-9_]*$")
     gender_codes: dict[str, str] = {}
