@@ -4,18 +4,20 @@ import json
 import logging
 import time
 from contextlib import closing
+from unittest import mock
 
 import numpy as np
 import pytest
 
+from kinflow import retraining
 from kinflow.api.app import create_app
 from kinflow.home import Home
 from kinflow.logs import failure_line, log_to_terminal
 from kinflow.monitoring.causes import CAUSE_LABELS, cause_label
 from kinflow.monitoring.drift import compared
 from kinflow.monitoring.gauges import Freshness, Stall
-from kinflow.monitoring.job_outcomes import noting_outcome
 from kinflow.monitoring.pulse import Pulse, write_pulse
+from kinflow.settings import Settings
 from kinflow.settings.http import HttpSettings
 from kinflow_features.options import FeatureOptions
 from kinflow_features.scores.propagation import Propagation
@@ -61,14 +63,16 @@ def test_a_pipeline_that_is_gone_leaves_no_figures_that_pass_for_current(served)
     assert "kinflow_pipeline_up 0" in scrape(url)
 
 
-def test_a_job_counts_as_failed_until_it_next_ends_well(served):
+def test_a_job_counts_as_failed_until_it_next_ends_well(served, monkeypatch):
     home, url = served
+    monkeypatch.setattr(retraining, "with_job", job := mock.Mock())
     for error, failed in ((MemoryError(), 1), (TooLittleDataError(), 0), (OSError(), 1)):
-        with pytest.raises(type(error)), noting_outcome(home, "hashtags"):
-            raise error
+        job.side_effect = error
+        with pytest.raises(type(error)):
+            retraining.retrain(home, Settings(), "hashtags")
         assert f'kinflow_job_failed{{name="hashtags"}} {failed}' in scrape(url)
-    with noting_outcome(home, "hashtags"):
-        pass
+    job.side_effect = None
+    retraining.retrain(home, Settings(), "hashtags")
     assert 'kinflow_job_failed{name="hashtags"} 0' in scrape(url)
 
 
