@@ -5,10 +5,10 @@ FROM python:3.11-slim-bookworm
 RUN apt-get update && apt-get install -y --no-install-recommends tini wget && rm -rf /var/lib/apt/lists/*
 
 # No virtual environment: KubeRay starts Ray from a login shell, which resets PATH.
-# For GPUs, name one of PyTorch's CUDA indexes.
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+# The default build of PyTorch has CUDA, and takes several GB. Name PyTorch's CPU index for a small image.
+ARG TORCH_INDEX
 RUN --mount=source=constraints.txt,target=/constraints.txt \
-    pip install --no-cache-dir --no-deps --constraint /constraints.txt --index-url "$TORCH_INDEX" torch
+    pip install --no-cache-dir --no-deps --constraint /constraints.txt ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch
 RUN --mount=target=/source \
     pip install --no-cache-dir --constraint /source/constraints.txt /source
 

@@ -16,6 +16,7 @@ from kinflow.cli import (
     export,
     get,
     ingest,
+    init,
     models,
     paradox,
     run,
@@ -32,6 +33,7 @@ from kinflow_streams.errors import KinflowError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     demo.demo,
+    init.init,
     submittable(run.run),
     serve.serve,
     submittable(ingest.ingest),

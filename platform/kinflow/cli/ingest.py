@@ -73,9 +73,10 @@ def try_out(request: FileRequest, positions: Mapping[str, int]) -> Ingested:
 def carry_out(request: FileRequest, home: Path) -> Ingested:
     from kinflow.cli.display import counting_events
     from kinflow.session import with_pipeline
+    from kinflow_streams.sources.file_sizes import estimate_records
 
     opened, settings = open_home(home)
-    with counting_events(opened, "Ingesting"):
+    with counting_events(opened, "Ingesting", estimate_records(map(Path, request.paths)) or None):
         answer = with_pipeline(opened, settings, lambda: Inbox(opened.inbox).ask(Ingest(request)))
     return msgspec.convert(answer, Ingested)
 

@@ -62,6 +62,7 @@ def run_jobs(
     """A job with too little data is passed over, unless that leaves none."""
     from kinflow.cli.display import working
     from kinflow.embedded_ray import embedded_ray
+    from kinflow.estimates import expecting
     from kinflow.retraining import retrain
     from kinflow.session import with_pipeline
 
@@ -74,7 +75,7 @@ def run_jobs(
             except TooLittleDataError as error:
                 refusals.append(f"{name}: {error}")
 
-    with working(f"Working on {' and '.join(names)}"), embedded_ray():
+    with expecting(home, names) as seconds, working(f"Working on {' and '.join(names)}", seconds), embedded_ray():
         with_pipeline(home, settings, run_each)
     if not cards:
         raise KinflowError("\n".join(refusals))

@@ -18,6 +18,7 @@ def verify(
 ) -> None:
     """Recompute the features from the journal, and compare them with what Feast serves. It exits 1 if any differ."""
     from kinflow.cli.display import working
+    from kinflow.estimates import expecting
     from kinflow.inbox import Inbox, Republish
     from kinflow.pipeline.plan import Plan
     from kinflow.session import with_pipeline
@@ -25,7 +26,7 @@ def verify(
 
     Home(home).require()
     opened, settings = open_home(home)
-    with working("Verifying"):
+    with expecting(opened, ["verify"]) as seconds, working("Verifying", seconds):
         found = left = verify(Plan(opened, settings))
     if repair and _wrong_rows(found):
         with working("Repairing"):

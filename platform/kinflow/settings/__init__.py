@@ -19,6 +19,7 @@ from kinflow.settings.http import HttpSettings
 from kinflow.settings.kafka import KafkaSettings
 from kinflow.settings.monitoring import MonitoringSettings
 from kinflow.settings.sources import SchemaRegistrySettings, SourceSettings
+from kinflow.settings.spelling import nearest_setting, warn_of_mistyped_variables
 from kinflow.settings.training import TrainingSettings
 from kinflow_streams.errors import KinflowError
 
@@ -54,14 +55,16 @@ def load_settings(home: Path) -> Settings:
         def settings_customise_sources(cls, settings_cls: type[BaseSettings], *_: Any, **__: Any) -> tuple[Any, ...]:
             return EnvSettingsSource(settings_cls), TomlConfigSettingsSource(settings_cls, files, deep_merge=True)
 
+    warn_of_mistyped_variables(Settings, os.environ)
     try:
         return FromFiles()
     except ValidationError as error:
         # Not pydantic's own message, which quotes the value: it may be a secret.
         fault = error.errors()[0]
-        why = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"].lower()
-        raise KinflowError(
-            f"Setting `{'.'.join(map(str, fault['loc']))}`: {why}. Check kinflow.toml and KINFLOW_*."
-        ) from None
+        name, why, remedy = ".".join(map(str, fault["loc"])), fault["msg"].lower(), "Check kinflow.toml and KINFLOW_*."
+        if fault["type"] == "extra_forbidden":
+            why, meant = "there is no such setting", nearest_setting(Settings, name)
+            remedy = f"Did you mean `{meant}`?" if meant else "`kinflow init --print` lists them all."
+        raise KinflowError(f"Setting `{name}`: {why}. {remedy}") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, SettingsError) as error:
         raise KinflowError(f"The settings cannot be read: {error}. Check kinflow.toml and KINFLOW_*.") from None
