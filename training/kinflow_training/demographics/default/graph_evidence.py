@@ -70,19 +70,24 @@ class LabelsNearby:
 
 def graph_inputs(users: UserFacts, sums: Sequence[Floats]) -> tuple[Floats, Mask]:
     """From the sums of `LabelsNearby` and then of each `AccountWeights`. Also, who has each label within two links."""
+    columns = [each for kind in inputs_by_kind(users, sums) for each in kind]
+    return np.hstack(columns, dtype=np.float32), sums[0][:, :, _COUNTS].sum(axis=1) > 0
+
+
+def inputs_by_kind(users: UserFacts, sums: Sequence[Floats]) -> list[list[Floats]]:
+    """The number of links, the accounts at their ends, the friends, and the friends' friends."""
     nearby, *weighed = sums
     followers, followees, links = users.degrees.T
     degree, friends, theirs = np.maximum(links, 1)[:, None], nearby[:, 0], nearby[:, 1]
-    columns = [
-        np.column_stack([np.log1p(users.degrees), (followers + followees - links) / (links + 1), links > 0]),
-        *(
+    return [
+        [np.column_stack([np.log1p(users.degrees), (followers + followees - links) / (links + 1), links > 0])],
+        [
             each[:, 0] * _degree_scale(users.degrees, way)[:, None]
             for way, each in zip(WEIGHED_DIRECTIONS, weighed, strict=True)
-        ),
-        *(_shrunk_mean(friends, 2), np.log1p(friends[:, _COUNTS]), *_company(friends, degree)),
-        *(_shrunk_mean(theirs, 0.5), theirs[:, _TARGETS.stop :] / degree),
+        ],
+        [_shrunk_mean(friends, 2), np.log1p(friends[:, _COUNTS]), *_company(friends, degree)],
+        [_shrunk_mean(theirs, 0.5), theirs[:, _TARGETS.stop :] / degree],
     ]
-    return np.hstack(columns, dtype=np.float32), nearby[:, :, _COUNTS].sum(axis=1) > 0
 
 
 def _degree_scale(degrees: Ints, direction: Direction) -> Floats:
