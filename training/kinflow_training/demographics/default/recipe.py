@@ -18,6 +18,7 @@ from kinflow_training.demographics.default.graph_evidence import (
 )
 from kinflow_training.demographics.default.head import head_logits, members
 from kinflow_training.demographics.default.head_network import FOLDS, PENALTIES, HeadNetwork
+from kinflow_training.demographics.default.reasons import save_reasons
 from kinflow_training.demographics.default.streamed_model import TEXT_MODEL_FILE, GraphSignals, StreamedModel
 from kinflow_training.demographics.default.targets import Targets
 from kinflow_training.demographics.default.text_evidence import TextLearner, TextModel
@@ -44,6 +45,7 @@ class FittedDefault:
 
     def save(self, folder: Path) -> None:
         self.model.save(folder)
+        save_reasons(folder, self.model, self.data.graph, self.labels)
         if self.text_model:
             self.text_model.save(folder / TEXT_MODEL_FILE)
 
