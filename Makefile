@@ -2,7 +2,7 @@ PYTHON ?= python3.11
 BIN := .venv/bin
 REDIS_ENV := $(CURDIR)/.venv/redis
 
-.PHONY: install demo test test-all lint chaos bench constraints redis
+.PHONY: install demo test test-all lint chaos bench constraints redis chromium
 
 install: .venv/installed
 
@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/kinflow demo $(ARGS)
 
 test: SELECTED = -m 'not slow'
-test test-all: install redis
+test test-all: install redis chromium
 	PATH="$$PATH:$(REDIS_ENV)/bin" $(BIN)/pytest --numprocesses 2 --dist loadfile $(SELECTED) $(ARGS)
 
 lint: install
@@ -38,6 +38,12 @@ redis: install
 	|| { test "$$(id -u)" = 0 && apt-get update -qq && apt-get install -y -qq redis-server; } \
 	|| micromamba create -y -q -p "$(REDIS_ENV)" -c conda-forge redis-server \
 	|| echo "Redis could not be installed."
+
+# So do the console's tests without Chromium.
+chromium:
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
+	|| { test "$$(id -u)" = 0 && apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core; } \
+	|| echo "Chromium could not be installed."
 
 # Pins what is installed. Local version labels such as +cpu would not resolve elsewhere.
 constraints:

@@ -14,6 +14,7 @@ class Home:
         self.models = folder / "models"
         self.jobs = folder / "jobs"
         self.deny_list = folder / "deny.txt"
+        self.simulated_mark = folder / "SIMULATED"
         self.log = folder / "kinflow.log"
         self.writer_lock = folder / "writer.lock"  # its holder alone writes commits, the online store and promotions
         self.run_lock = folder / "run.lock"  # held by `kinflow run`, also while it waits to become the writer
