@@ -17,6 +17,8 @@ from kinflow.api.guard import ALLOWED_VIEWS, Guard
 from kinflow.api.served_home import ServedHome
 from kinflow.api.tags import tag_routes
 from kinflow.cli.status import status_of
+from kinflow.console.routes import console_routes
+from kinflow.console.site import with_console_files
 from kinflow.home import Home
 from kinflow.settings.http import HttpSettings
 from kinflow_features.serving.reader import StoreUnavailableError
@@ -41,6 +43,7 @@ def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
     lookups = online_features.OnlineFeaturesRoute(served, settings.max_ids)
     app.post(_LOOKUP_PATH, openapi_extra=online_features.OPENAPI)(lookups.get_online_features)
     app.include_router(tag_routes(served))
+    app.include_router(console_routes(served))
 
     @app.get("/status")
     def status(request: Request) -> dict[str, Any]:
@@ -72,4 +75,4 @@ def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
         is_lookup = scope.get("path") == _LOOKUP_PATH and scope.get("method") == "POST"
         await (bare_lookups if is_lookup else app)(scope, receive, send)
 
-    return Guard(dispatch, Tokens(settings))
+    return with_console_files(Guard(dispatch, Tokens(settings)))

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pydantic import SecretStr
 
 from kinflow.api.listening import CannotListenError, listen, url_of
+from kinflow.console import console_url
 from kinflow.home import Home
 from kinflow.settings.http import HttpSettings
 
@@ -30,7 +31,7 @@ def serving_http(home: Home, settings: HttpSettings) -> Iterator[str | None]:
     keeper = threading.Thread(target=_keep_up, args=(home, settings, listener, stop), name="http", daemon=True)
     with listener:
         keeper.start()
-        log.info("Serving HTTP at %s.", url_of(listener))
+        log.info("Serving HTTP at %s. The console is at %s", url_of(listener), console_url(url_of(listener)))
         try:
             yield url_of(listener)
         finally:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, print_json
+from kinflow.console import console_url
 from kinflow.home import Home
 
 
@@ -30,6 +31,6 @@ def serve(
         if as_json:
             print_json({"url": url_of(listener)})
         else:
-            typer.echo(f"Serving HTTP at {url_of(listener)}.")
+            typer.echo(f"Serving HTTP at {url_of(listener)}. The console is at {console_url(url_of(listener))}")
         sys.stdout.flush()
         server.serve(opened, settings, listener)
