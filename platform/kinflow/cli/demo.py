@@ -1,59 +1,77 @@
 """`kinflow demo`."""
 
 import shlex
+import sys
 import time
 import uuid
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kinflow.cli import get, tags
 from kinflow.cli.options import HomeOption, KafkaOption, kafka_options, open_home
 from kinflow.cli.train import Model, describe, run_jobs
+from kinflow.console import console_url
 from kinflow.home import Home
 from kinflow.inbox import Inbox, Ingest
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.sources.file_request import FileRequest
+from kinflow_training.registry import PARADOX
 
 if TYPE_CHECKING:
     from kinflow.settings import Settings
+    from kinflow_streams.simulator.simulation import Scenario
+    from kinflow_streams.sources.kafka_options import KafkaOptions
+
+_STAY_HELP = "Go on streaming, and serve the console until Ctrl-C. By default it does so on a terminal."
 
 
-def demo(kafka: KafkaOption = None, home: HomeOption = Path(".kinflow-demo")) -> None:
-    """Simulate a network, stream it, train, and show lookups and recommendations."""
+def demo(
+    kafka: KafkaOption = None,
+    stay: Annotated[bool | None, typer.Option("--stay/--no-stay", help=_STAY_HELP)] = None,
+    home: HomeOption = Path(".kinflow-demo"),
+) -> None:
+    """Simulate a network, stream it, train, and show lookups, recommendations and the console."""
+    from kinflow.cli.live_demo import stay_up
     from kinflow.embedded_ray import embedded_ray
+    from kinflow_streams.simulator.simulation import Scenario
 
     opened, settings = open_home(home)
-    mark = opened.folder / "SIMULATED"
-    if Journal(opened.journal).progress.events and not mark.exists():
+    if Journal(opened.journal).progress.events and not opened.simulated_mark.exists():
         raise KinflowError(f"{opened.folder} holds events of your own. Give the demo another --home.")
-    mark.write_text("This home holds simulated data, written by `kinflow demo`.\n")
+    opened.simulated_mark.write_text("This home holds simulated data, written by `kinflow demo`.\n")
+    scenario = Scenario(users=3000, events=45_000, labelled=0.3, tags=1000)
+    options = kafka_options(settings, kafka, [f"kinflow-simulated-{uuid.uuid4().hex[:8]}"]) if kafka else None
     with embedded_ray():
-        shown = _stream(opened, settings, kafka)
+        shown = _stream(opened, settings, scenario, options)
         _heading("Training with Ray Train")
-        cards = run_jobs(opened, settings, [model.value for model in Model])
-    typer.echo("\n".join(map(describe, cards)))
-    _heading("Two simulated users in Feast: one declared a gender and an age, and one did not")
-    get.show(opened, "user_id", shown)
-    _heading("Tags recommended for #travel #beach")
-    tags.recommend(["travel", "beach"], 5, home=home)
-    typer.echo(f"\nTry more: kinflow get hashtag travel --home {shlex.quote(str(home))}")
+        cards = run_jobs(opened, settings, [*(model.value for model in Model), PARADOX])
+        typer.echo("\n".join(map(describe, cards)))
+        _heading("Two simulated users in Feast: one declared a gender and an age, and one did not")
+        get.show(opened, "user_id", shown)
+        _heading("Tags recommended for #travel #beach")
+        tags.recommend(["travel", "beach"], 5, home=home)
+        at_home = f"--home {shlex.quote(str(home))}"
+        typer.echo(f"\nTry more: kinflow get hashtag travel {at_home}")
+        _heading("The console")
+        if sys.stdout.isatty() if stay is None else stay:
+            stay_up(opened, settings, scenario, options, shown[1])
+    address = console_url(f"http://localhost:{settings.http.port}")
+    typer.echo(f"To see this home at {address}, run: kinflow serve {at_home}")
 
 
-def _stream(home: Home, settings: "Settings", kafka: str | None) -> list[str]:
+def _stream(home: Home, settings: "Settings", scenario: "Scenario", options: "KafkaOptions | None") -> list[str]:
     """Returns a user with labels and one without."""
     from kinflow.cli.display import counting_events, working
     from kinflow.pipeline.plan import Plan
     from kinflow.service import stream
     from kinflow.session import with_pipeline
     from kinflow_streams.simulator.outputs import write_file, write_kafka
-    from kinflow_streams.simulator.simulation import Scenario, Simulation
+    from kinflow_streams.simulator.simulation import Simulation
 
-    scenario = Scenario(users=3000, events=45_000, labelled=0.3, tags=1000)
     file = home.folder / "simulated.jsonl"
-    options = kafka_options(settings, kafka, [f"kinflow-simulated-{uuid.uuid4().hex[:8]}"]) if kafka else None
     _heading(f"Streaming {scenario.size:,} simulated events of {scenario.users:,} simulated users")
     with working("Simulating"):
         if options:
