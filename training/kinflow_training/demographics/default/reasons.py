@@ -5,17 +5,15 @@ step's change of the score is kept. The two kinds that owe nothing to a neighbou
 shown alone where the others would point at one person.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 import numpy as np
-from safetensors import safe_open
 
 from kinflow_features.labels import AGE, AGE_BUCKETS, GENDER, GENDERS, SHARES, known, shares_from
 from kinflow_features.scores.batch import FixedGraph
-from kinflow_features.structures.table import Table
+from kinflow_features.structures.table import MappedTable, Table
 from kinflow_streams.arrays import Floats, Ints, Mask
 from kinflow_training.demographics.default.graph_evidence import inputs_by_kind
 from kinflow_training.demographics.default.head import head_logits
@@ -61,14 +59,11 @@ def read_reasons(folder: Path, key: int) -> dict[str, Reasons]:
     """By label. It reads a few pages of the file, which has a row for nearly every user."""
     if not (folder / _FILE).exists():
         return {}
-    with safe_open(folder / _FILE, "numpy") as file:
-        keys = file.get_slice("keys")
-        (count,) = keys.get_shape()
-        place = bisect_left(range(count), key, key=lambda n: int(keys[n : n + 1][0]))
-        if place == count or keys[place : place + 1][0] != key:
-            return {}
-        row = file.get_slice("values")[place : place + 1].reshape(len(SHARES), -1)
-    found = {}
+    table = MappedTable(folder / _FILE)
+    place = np.searchsorted(table.keys, key)  # `Table.get` would index every key first
+    if place == len(table.keys) or table.keys[place] != key:
+        return {}
+    row, found = table.values[place].reshape(len(SHARES), -1), {}
     for name, label, classes in (("gender", GENDER, GENDERS), ("age", AGE, AGE_BUCKETS)):
         about, start, *steps = (None if np.isnan(value) else value for value in row[label].tolist())
         if about is not None and start is not None:
