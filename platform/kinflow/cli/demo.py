@@ -4,6 +4,7 @@ import shlex
 import sys
 import time
 import uuid
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,7 +64,7 @@ def demo(
 
 
 def _stream(home: Home, settings: "Settings", scenario: "Scenario", options: "KafkaOptions | None") -> list[str]:
-    """Returns a user with labels and one without."""
+    """Returns a user with labels, and one without who has links enough for the console to give its reasons."""
     from kinflow.cli.display import counting_events, working
     from kinflow.pipeline.plan import Plan
     from kinflow.service import stream
@@ -86,8 +87,10 @@ def _stream(home: Home, settings: "Settings", scenario: "Scenario", options: "Ka
             with_pipeline(home, settings, lambda: Inbox(home.inbox).ask(Ingest(FileRequest([str(file)]))))
     way = f"the Kafka topic {options.topics[0]}" if options else "a file"
     typer.echo(f"From {way} to Feast in {time.monotonic() - started:.0f} s, start-up included.")
-    labelled = set(next(Simulation.of_last_week(scenario).history())["user"])
-    return [min(labelled), min({f"sim{n}" for n in range(scenario.users)} - labelled)]
+    labels, *traffic = Simulation.of_last_week(scenario)
+    labelled = set(labels["user"])
+    follows = Counter(user for events in traffic for user in events["follower"].drop_nulls() if user not in labelled)
+    return [min(labelled), follows.most_common(1)[0][0]]
 
 
 def _heading(text: str) -> None:

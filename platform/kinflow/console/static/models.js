@@ -56,6 +56,7 @@ function modelCard({ model, promoted, versions }) {
     table(
       line("Version", ({ version }) => version),
       rows,
+      "versions",
     ),
   );
 }

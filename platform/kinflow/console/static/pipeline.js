@@ -19,7 +19,7 @@ export function pipelinePage(_, left) {
   const charts = [
     liveChart("Rate", "Events accepted a second", "rate", 0),
     liveChart("Lag", "Records that Kafka holds unread", "lag", 1),
-    liveChart("Freshness", "Seconds that the oldest unpublished commit has waited", "freshness", 2),
+    liveChart("Freshness", "Age in seconds of what is unpublished", "freshness", 2),
   ];
   const live = columns(charts);
   const body = stack(figures, live, columns(card("Shards", shards), card("Dead letters", letters)));
