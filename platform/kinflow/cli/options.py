@@ -13,7 +13,6 @@ from kinflow_streams.mapping import FIELDS, SourceMapping
 
 if TYPE_CHECKING:
     from kinflow.settings import Settings
-    from kinflow.settings.kafka import KafkaSettings
     from kinflow_streams.sources.kafka_options import KafkaOptions
 
 DEFAULT_HOME = Path(".kinflow")
@@ -36,7 +35,7 @@ def open_home(folder: Path) -> tuple[Home, "Settings"]:
     settings = load_settings(home.folder)
     home.create()
     log_to_file(home.log)
-    log_to_terminal()
+    log_to_terminal(settings.monitoring.log_format)
     return home, settings
 
 
@@ -72,25 +71,9 @@ def kafka_options(settings: "Settings", servers: str, topics: list[str]) -> "Kaf
         kafka.group,
         kafka.api_version,
         kafka.timeout_seconds,
-        security=_kafka_security(kafka),
         registry=settings.schema_registry.client(),
+        security=kafka.security(),
     )
-
-
-def _kafka_security(kafka: "KafkaSettings") -> dict[str, str]:
-    if bool(kafka.username) != bool(kafka.password):
-        raise KinflowError("Logging in to Kafka needs both kafka.username and kafka.password.")
-    security = {"security_protocol": "SSL" if kafka.tls or kafka.ca_file else "PLAINTEXT"}
-    if kafka.ca_file:
-        security["ssl_cafile"] = str(kafka.ca_file.absolute())
-    if kafka.username and kafka.password:
-        security |= {
-            "security_protocol": f"SASL_{security['security_protocol']}",
-            "sasl_mechanism": kafka.sasl_mechanism,
-            "sasl_plain_username": kafka.username,
-            "sasl_plain_password": kafka.password.get_secret_value(),
-        }
-    return security
 
 
 def print_json(result: Any) -> None:

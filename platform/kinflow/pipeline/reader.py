@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from kinflow.inbox import attachment_of
 from kinflow_features.sharding.routing import ROUTED_COLUMNS, route
 from kinflow_features.state.messages import Batch
 from kinflow_streams.arrays import Keys
@@ -24,6 +25,8 @@ from kinflow_streams.sources.jetstream_options import JetstreamOptions
 from kinflow_streams.sources.jetstream_socket import JetstreamSocket
 from kinflow_streams.sources.kafka_options import KafkaOptions
 from kinflow_streams.sources.kafka_topics import KafkaTopics
+from kinflow_streams.sources.posted import PostedEvents
+from kinflow_streams.sources.posted_batch import Outcome
 from kinflow_streams.tally import Tally
 
 _FILE_RECORDS_AT_ONCE = 100_000
@@ -41,9 +44,13 @@ class Reading:
     has_backlog: bool = False
     is_at_end: bool = False
     outage: str | None = None
+    is_kafka_away: bool = False
+    lag: dict[str, int] = field(default_factory=dict)
+    causes: dict[str, int] = field(default_factory=dict)  # of the rejected records
     files: list[FileReport] = field(default_factory=list)  # so far
     has_finished_files: bool = False
     erasure_requests: list[Path] = field(default_factory=list)
+    posted: dict[Path, list[Outcome]] = field(default_factory=dict)
 
 
 class Reader:
@@ -51,6 +58,7 @@ class Reader:
         self._segments, self._seed, self._shards = segments, seed, shards
         self._erased = KeyIndex()
         self._erasures: dict[Path, Keys] = {}
+        self._posts: list[Path] = []
         self._topics: KafkaTopics | None = None
         self._jetstream: JetstreamSocket | None = None
         self._gender_codes: Mapping[str, str] = {}
@@ -80,6 +88,12 @@ class Reader:
     def erase(self, request: Path, users: list[int]) -> None:
         self._erasures[request] = np.array(users, np.int64)
 
+    def accept_posts(self, positions: Mapping[str, int], gender_codes: Mapping[str, str]) -> None:
+        self._posted = PostedEvents(positions, self._seed, gender_codes)
+
+    def post(self, request: Path) -> None:
+        self._posts.append(request)
+
     def read(self, watch_for_end: bool) -> list[Reading | Batch | None]:
         """A reading, then a batch for each shard."""
         reading = Reading()
@@ -87,12 +101,14 @@ class Reader:
             *self._read_topics(reading, watch_for_end),
             *self._read_jetstream(reading, watch_for_end),
             *self._read_files(reading),
+            *self._read_posts(reading),
             *self._read_erasures(reading),
         ]
         if not decoded:
             return [reading, *[None] * self._shards]
         events = pl.concat([part.events for part in decoded], rechunk=True)
         dead_letters = pl.concat([part.dead_letters for part in decoded])
+        reading.causes = sum((part.tally for part in decoded if part.tally.causes), Tally()).causes
         reading.events = sum(part.tally.events for part in decoded)
         reading.erased = events["key"].filter(events["kind"] == Kind.ERASE.value).to_numpy()
         self.forget(reading.erased)
@@ -107,6 +123,7 @@ class Reader:
             return []
         chunks, reading.positions = self._topics.read()
         reading.has_backlog = self._topics.has_backlog
+        reading.lag, reading.is_kafka_away = self._topics.lag, self._topics.is_away
         reading.outage = None if watch_for_end else self._topics.outage()
         reading.is_at_end = watch_for_end and not reading.has_backlog and self._topics.is_at_end()
         return [decode(chunk, self._seed, self._gender_codes) for chunk in chunks]
@@ -134,6 +151,14 @@ class Reader:
         if self._backfill:
             reading.files, reading.has_finished_files = self._backfill.reports, records < _FILE_RECORDS_AT_ONCE
             self._backfill = None if reading.has_finished_files else self._backfill
+
+    def _read_posts(self, reading: Reading) -> Iterator[Decoded]:
+        while self._posts:
+            reading.posted[request := self._posts.pop(0)] = []
+            if batch := attachment_of(request):
+                decoded, positions, reading.posted[request] = self._posted.read(batch)
+                reading.positions |= positions
+                yield decoded
 
     def _read_erasures(self, reading: Reading) -> Iterator[Decoded]:
         while self._erasures:
