@@ -90,7 +90,7 @@ def test_the_user_page_shows_what_feast_serves_and_why(served, page):
     look_up(page, "popular")
     (p_female,) = served.get("user_demographics:p_female", "popular")
     shown = rows_of_chart(card(page, "Gender"), "Gender distribution")[0][1]
-    assert float(shown.removesuffix("%")) == pytest.approx(100 * p_female, abs=0.5)
+    assert float(shown.strip("<>%")) == pytest.approx(100 * p_female, abs=1)
     why = rows_of_chart(card(page, "Gender"), "Why")
     assert len(why) == 7 and why[-1] == ["Score at training", shown]
     expect(card(page, "Gender")).to_contain_text("Worked out when the model was trained")

@@ -10,8 +10,10 @@ from scipy import sparse
 from kinflow_features.labels import AGE_BUCKETS
 from kinflow_features.scores.batch import FixedGraph
 from kinflow_features.structures.table import Table
+from kinflow_streams.key_index import KeyIndex
 from kinflow_training.demographics.default.reasons import CROWD, KINDS, read_reasons, save_reasons
 from kinflow_training.demographics.default.streamed_model import StreamedModel
+from kinflow_training.purging import purge_models
 from kinflow_training.registry import DEMOGRAPHICS, Registry
 
 WOMAN, MAN = (1, 2, 20), (2, 5, 50)
@@ -84,3 +86,12 @@ def test_a_network_in_which_everyone_has_declared_has_none(model, tmp_path):
     graph, labels = network()
     save_reasons(tmp_path, model, graph, labels * 0 + WOMAN)
     assert read_reasons(tmp_path, LONER) == {}
+
+
+def test_a_purge_removes_an_erased_users_reasons(model, tmp_path):
+    registry, files = Registry(tmp_path / "models"), tmp_path / "files"
+    files.mkdir()
+    save_reasons(files, model, *network())
+    folder = registry.folder(DEMOGRAPHICS, registry.add(DEMOGRAPHICS, "default", 1, {}, files).version)
+    purge_models(registry, KeyIndex.of(np.array([POPULAR])), KeyIndex())
+    assert [bool(read_reasons(folder, user)) for user in (POPULAR, LONER)] == [False, True]

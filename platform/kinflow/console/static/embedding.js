@@ -22,8 +22,9 @@ export function tagMap({ points }) {
       hidden = { visible: false };
     const sides = labelSides(
       points,
-      x.map((each) => (each * (width - 20)) / 1.24),
+      x.map((each) => ((each + 0.12) * (width - 20)) / 1.24),
       y.map((each) => (each * (HEIGHT - 16)) / 1.1),
+      width - 20,
     );
     const dots = {
       x,
@@ -56,10 +57,12 @@ function scaled(values) {
   return values.map((value) => (span ? (value - least) / span : 0.5));
 }
 
-/** A side for each label, most used tag first. One that would cover a dot or a label is left to the tooltip. */
-function labelSides(points, across, up) {
+/** A side for each label, most used tag first. One that has no room is left to the tooltip. */
+function labelSides(points, across, up, width) {
   const taken = points.map((_, n) => ({ x: across[n], y: up[n], wide: 3, high: 3 }));
   const isFree = (box) =>
+    box.x >= box.wide &&
+    box.x + box.wide <= width &&
     taken.every(
       ({ x, y, wide, high }) => Math.abs(box.x - x) > box.wide + wide || Math.abs(box.y - y) > box.high + high,
     );

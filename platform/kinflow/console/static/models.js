@@ -34,7 +34,10 @@ export function modelsPage() {
       main = models.find(({ model }) => model === "demographics");
     if (!models.length) return note("This token may read no view that a model fills.");
     const others = models.filter((each) => each !== main).map(modelCard);
-    return [main && modelCard(main), main?.versions.length > 0 && curvesCard(main), columns(others)];
+    return [
+      main && el("div", { class: "beside" }, modelCard(main), main.versions.length > 0 && curvesCard(main)),
+      columns(others),
+    ];
   });
 }
 
@@ -56,7 +59,6 @@ function modelCard({ model, promoted, versions }) {
     table(
       line("Version", ({ version }) => version),
       rows,
-      "versions",
     ),
   );
 }

@@ -27,7 +27,7 @@ function scoreCard(title, classes, shares, source, reasons, version) {
   if (!shares)
     return card(title, note("None is served. There is no evidence or no trained model, or the user has ruled it out."));
   const likeliest = shares.indexOf(Math.max(...shares));
-  const lead = source === "declared" ? classes[likeliest] : `${percent(shares[likeliest])} ${classes[likeliest]}`;
+  const lead = source === "declared" ? classes[likeliest] : `${classes[likeliest]}: ${percent(shares[likeliest])}`;
   return card(
     title,
     row(el("span", { class: "lead" }, lead), badge(source, source === "declared" ? "good" : "warning")),
@@ -87,15 +87,23 @@ function why(title, reasons, version) {
     const [increasing, decreasing, totals] = [series(2), series(1), colour("edge")].map((color) => ({
       marker: { color },
     }));
-    const connector = { line: { color: colour("edge"), width: 1 } },
-      textfont = { color: colour("text") };
-    const bars = { type: "waterfall", orientation: "h", textposition: "outside", cliponaxis: false, hoverinfo: "skip" };
+    const connector = { line: { color: colour("edge"), width: 1 } };
+    const bars = { type: "waterfall", orientation: "h", x, y, measure, increasing, decreasing, totals, connector };
+    // The bars' own labels would go to the left of a fall, and run into the names.
+    const labels = {
+      mode: "text",
+      x: rightEnds(lines),
+      y,
+      text: text.map((each) => `\u00a0${each}`),
+      textposition: "middle right",
+    };
     return {
-      traces: [{ ...bars, x, y, measure, text, increasing, decreasing, totals, connector, textfont }],
+      traces: [bars, { ...labels, textfont: { color: colour("text") }, cliponaxis: false }],
       layout: {
-        margin: { l: 8, r: 40, t: 4, b: 8 },
+        hovermode: false,
+        margin: { l: 8, r: 44, t: 4, b: 8 },
         xaxis: { range: [0, 1], tickformat: ".0%", tickangle: 0 },
-        yaxis: { autorange: "reversed", showgrid: false },
+        yaxis: { range: [y.length - 0.5, -0.5], showgrid: false },
       },
     };
   };
@@ -112,6 +120,13 @@ function why(title, reasons, version) {
       ),
     note(`Worked out when the model was trained, ${ago(madeAt(version))}. The score above also has the events since.`),
   ];
+}
+
+function rightEnds(lines) {
+  let level = 0;
+  return lines.map(([, value, measure]) =>
+    measure === "relative" ? Math.max(level, (level += value)) : (level = value),
+  );
 }
 
 function points(step) {
