@@ -48,7 +48,7 @@ def demo(
     with embedded_ray():
         shown = _stream(opened, settings, scenario, options)
         _heading("Training with Ray Train")
-        cards = run_jobs(opened, settings, [*(model.value for model in Model), PARADOX])
+        cards = run_jobs(opened, settings, [model.value for model in Model])
         typer.echo("\n".join(map(describe, cards)))
         _heading("Two simulated users in Feast: one declared a gender and an age, and one did not")
         get.show(opened, "user_id", shown)
@@ -57,6 +57,7 @@ def demo(
         at_home = f"--home {shlex.quote(str(home))}"
         typer.echo(f"\nTry more: kinflow get hashtag travel {at_home}")
         _heading("The console")
+        run_jobs(opened, settings, [PARADOX])  # only now, or its 52 features would swamp the lookups
         if sys.stdout.isatty() if stay is None else stay:
             stay_up(opened, settings, scenario, options, shown[1])
     address = console_url(f"http://localhost:{settings.http.port}")
