@@ -13,7 +13,6 @@ from kinflow_streams.mapping import FIELDS, SourceMapping
 
 if TYPE_CHECKING:
     from kinflow.settings import Settings
-    from kinflow.settings.kafka import KafkaSettings
     from kinflow_streams.sources.kafka_options import KafkaOptions
 
 DEFAULT_HOME = Path(".kinflow")
@@ -36,18 +35,20 @@ def open_home(folder: Path) -> tuple[Home, "Settings"]:
     settings = load_settings(home.folder)
     home.create()
     log_to_file(home.log)
-    log_to_terminal()
+    log_to_terminal(settings.monitoring.log_format)
     return home, settings
 
 
 def source_mappings(settings: "Settings") -> list[SourceMapping]:
     from kinflow_streams.decoding.event_types import check_event_type
 
-    mappings = [SourceMapping(**source.model_dump()) for source in settings.sources]
+    mappings = [SourceMapping(**source.model_dump(exclude={"url"})) for source in settings.sources if not source.url]
     mappings += [SourceMapping(topic=topic, type=name) for topic, name in settings.kafka.types.items()]
     for mapping in mappings:
         if not (mapping.topic or mapping.files):
-            raise KinflowError("Setting `sources`: each needs a `topic` or `files` to say what it is for.")
+            raise KinflowError(
+                "Setting `sources`: each needs a `topic` or `files`, or Jetstream's `url`, to say what it is for."
+            )
         if unknown := sorted(mapping.fields.keys() - FIELDS):
             raise KinflowError(
                 f"Setting `sources.fields`: there is no field {unknown[0]!r}. "
@@ -70,24 +71,9 @@ def kafka_options(settings: "Settings", servers: str, topics: list[str]) -> "Kaf
         kafka.group,
         kafka.api_version,
         kafka.timeout_seconds,
-        security=_kafka_security(kafka),
+        registry=settings.schema_registry.client(),
+        security=kafka.security(),
     )
-
-
-def _kafka_security(kafka: "KafkaSettings") -> dict[str, str]:
-    if bool(kafka.username) != bool(kafka.password):
-        raise KinflowError("Logging in to Kafka needs both kafka.username and kafka.password.")
-    security = {"security_protocol": "SSL" if kafka.tls or kafka.ca_file else "PLAINTEXT"}
-    if kafka.ca_file:
-        security["ssl_cafile"] = str(kafka.ca_file.absolute())
-    if kafka.username and kafka.password:
-        security |= {
-            "security_protocol": f"SASL_{security['security_protocol']}",
-            "sasl_mechanism": kafka.sasl_mechanism,
-            "sasl_plain_username": kafka.username,
-            "sasl_plain_password": kafka.password.get_secret_value(),
-        }
-    return security
 
 
 def print_json(result: Any) -> None:

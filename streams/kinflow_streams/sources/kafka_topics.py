@@ -14,12 +14,13 @@ from kafka.errors import KafkaError
 from kinflow_streams import clock
 from kinflow_streams.background import in_background
 from kinflow_streams.chunk import Chunk
-from kinflow_streams.decoding.json_records import parse_json
+from kinflow_streams.decoding.formats import parse_messages
 from kinflow_streams.errors import KafkaUnavailableError
 from kinflow_streams.mapping import topic_mapping
 from kinflow_streams.places import offset_place
 from kinflow_streams.sources.kafka_batches import Messages
 from kinflow_streams.sources.kafka_options import KafkaOptions
+from kinflow_streams.sources.kafka_schemas import SchemaGate
 from kinflow_streams.sources.kafka_session import KafkaSession
 
 _READ_EVERY_SECONDS = 0.04  # at most, in light traffic: each read that gives something costs a commit
@@ -35,12 +36,14 @@ class KafkaTopics:
     def __init__(self, options: KafkaOptions, offsets: Mapping[str, int], share: int = 0, shares: int = 1) -> None:
         self._options, self._share = options, (share, shares)
         self._given = dict(offsets)
+        self._gate = SchemaGate(options)
         self._pause = min(_CHECK_EVERY_SECONDS, options.timeout_seconds)
         self._session: KafkaSession | None = None
         self._outage: str | None = None
         self._read_at = self._check_at = 0.0
         self._checking: Future[str | None] | None = None
-        self.has_backlog = False
+        self.has_backlog = self.is_away = False
+        self.lag: dict[str, int] = {}
         self._connecting = self._connect(after=0)
         if not options.outlasts_outages:
             with self._reaching():
@@ -55,7 +58,8 @@ class KafkaTopics:
                 return [], {}
             session = self._session = self._session or self._connecting.result()
             self._keep_checking(session)
-            messages, self.has_backlog = session.read(), session.has_backlog
+            messages, self.has_backlog = self._gate.admit(session, session.read()), session.has_backlog
+            self._outage, self.lag = self._gate.outage or self._outage, session.lag()
             if messages and not self.has_backlog:
                 self._read_at = time.monotonic() + _READ_EVERY_SECONDS
             moved = {place: at for place, at in session.positions.items() if at != self._given.get(place)}
@@ -104,6 +108,7 @@ class KafkaTopics:
             if not self._options.outlasts_outages:
                 raise failure from None
             self._outage, self._connecting = str(failure), self._connect(after=self._pause)
+            self.is_away = True
 
     def _keep_checking(self, session: KafkaSession) -> None:
         """The consumer retries in silence, so now and then ask for news of the topics, and whether leaders answer."""
@@ -118,6 +123,7 @@ class KafkaTopics:
 
         if self._checking and self._checking.done():
             self._outage, self._checking = self._checking.result(), None
+            self.is_away = self._outage is not None
             self._check_at = time.monotonic() + self._pause
         if not self._checking and time.monotonic() > self._check_at:
             self._checking = in_background(check)
@@ -131,4 +137,4 @@ class KafkaTopics:
             times = np.concatenate(millis)
             received = np.where(times >= 0, np.minimum(times, 2**52) * 1000, clock.now())
             origins = {"source": place, "place": place, "position": np.concatenate(offsets), "received": received}
-            yield parse_json(pa.concat_arrays(values), pl.DataFrame(origins).rechunk(), mapping)
+            yield parse_messages(pa.concat_arrays(values), pl.DataFrame(origins).rechunk(), mapping, self._gate.schemas)
