@@ -30,7 +30,7 @@ def store(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cluster(store):
-    cluster = RayCluster(environment={"KINFLOW_REDIS": store.url, **UNSCHEDULED})
+    cluster = RayCluster(environment={"KINFLOW_REDIS": store.url, "KINFLOW_HTTP__PORT": "0", **UNSCHEDULED})
     yield cluster
     cluster.close()
 

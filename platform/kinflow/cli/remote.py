@@ -43,6 +43,10 @@ def _arguments(context: typer.Context, options: Mapping[str, Any]) -> Iterator[s
                 yield f"{flag}={text}" if flag.startswith("-") else text
 
 
+def _is_result(line: str) -> bool:
+    return line.startswith("{") and not line.startswith('{"time"')  # as a line of a JSON log does
+
+
 def _submit(address: str, arguments: list[str], as_json: bool) -> int:
     from kinflow.ray_jobs.handover import entrypoint, environment
     from kinflow.ray_jobs.submission import RayJob, exit_status
@@ -54,7 +58,7 @@ def _submit(address: str, arguments: list[str], as_json: bool) -> int:
     def show(text: str) -> None:
         """A job's log is one stream. With `--json`, only the result may go to standard output."""
         typer.echo(text, nl=False, err=as_json)
-        result[:] = [*result, *(line for line in text.split("\n") if line.startswith("{"))][-1:]
+        result[:] = [*result, *(line for line in text.split("\n") if _is_result(line))][-1:]
 
     if withheld:
         typer.echo(f"Secrets are not sent with a job. It takes {', '.join(withheld)} from the cluster.", err=True)

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, SecretStr
@@ -30,7 +31,7 @@ def environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
         if _is_secret(value):
             withheld.append(name)
         elif value is not None:
-            plain = to_jsonable_python(value)
+            plain = to_jsonable_python(value.absolute() if isinstance(value, Path) else value)
             sent[name] = plain if isinstance(plain, str) else json.dumps(plain)
     return sent, withheld
 
