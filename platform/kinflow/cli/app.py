@@ -16,6 +16,7 @@ from kinflow.cli import (
     export,
     get,
     ingest,
+    models,
     paradox,
     run,
     serve,
@@ -25,16 +26,17 @@ from kinflow.cli import (
     train,
     verify,
 )
+from kinflow.cli.remote import submittable
 from kinflow_streams.errors import KinflowError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     demo.demo,
-    run.run,
+    submittable(run.run),
     serve.serve,
-    ingest.ingest,
+    submittable(ingest.ingest),
     dead_letters.dead_letters,
-    train.train,
+    submittable(train.train),
     train.refresh,
     paradox.paradox,
     export.export,
@@ -47,6 +49,7 @@ for command in (
     app.command()(command)
 app.add_typer(evaluate.app, name="evaluate")
 app.add_typer(get.app, name="get")
+app.add_typer(models.app, name="models")
 app.add_typer(tags.app, name="tags")
 
 
