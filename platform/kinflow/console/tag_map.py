@@ -1,14 +1,16 @@
 """The most used tags' vectors, as a map and as a dendrogram."""
 
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from kinflow.queries import Queries
 from kinflow_features.serving.views import HASHTAG_EMBEDDING
-from kinflow_streams.arrays import Floats
 from kinflow_streams.errors import KinflowError
+
+if TYPE_CHECKING:
+    from kinflow_streams.arrays import Floats  # it brings Numba
 
 _MAPPED, _IN_DENDROGRAM, _GROUPS = 150, 30, 8
 
@@ -18,7 +20,8 @@ class TagMap:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._vectors, self._places = np.zeros(0), np.zeros(0)
+        self._vectors: Floats = np.zeros(0)
+        self._places: Floats = np.zeros(0)
 
     def draw(self, queries: Queries) -> dict[str, Any]:
         with self._lock:
@@ -37,7 +40,7 @@ class TagMap:
         return {"points": points, "dendrogram": _dendrogram(leaves, linkage)}
 
 
-def _places(vectors: Floats) -> Floats:
+def _places(vectors: "Floats") -> "Floats":
     from sklearn.manifold import TSNE
 
     perplexity = min(20, max(1, len(vectors) // 4))
@@ -45,7 +48,7 @@ def _places(vectors: Floats) -> Floats:
     return np.asarray(layout.fit_transform(vectors))
 
 
-def _dendrogram(tags: list[str], linkage: Floats) -> dict[str, Any]:
+def _dendrogram(tags: list[str], linkage: "Floats") -> dict[str, Any]:
     """Each join is a bracket of four points: their places along the leaves, and their cosine distances."""
     from scipy.cluster import hierarchy
 
