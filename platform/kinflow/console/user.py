@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from kinflow.home import Home
-from kinflow_features.labels import AGE_BUCKETS
 from kinflow_features.paradox.measures import MEASURES, SIDES, STATISTICS
 from kinflow_features.serving.lookup import Lookup
 from kinflow_features.serving.references import select
@@ -18,6 +17,8 @@ Row = dict[str, Any]
 
 
 def describe_user(home: Home, lookup: Lookup, id: str, allowed: Set[str]) -> dict[str, Any]:
+    from kinflow_features.labels import AGE_BUCKETS  # it brings Numba
+
     views = [view for view in VIEWS.values() if view.entity == USER]
     shown = {view.name: _stored(lookup, view, id) for view in views if view.name in allowed}
     rows = {name: stored["values"] for name, stored in shown.items()}
