@@ -19,6 +19,8 @@ from kinflow.api.monitoring import monitoring_routes
 from kinflow.api.served_home import ServedHome
 from kinflow.api.tags import tag_routes
 from kinflow.cli.status import status_of
+from kinflow.console.routes import console_routes
+from kinflow.console.site import with_console_files
 from kinflow.home import Home
 from kinflow.posting import MAX_POST_BYTES, NotTakenError, TooLargeError, UnconfirmedError
 from kinflow.settings.http import HttpSettings
@@ -53,6 +55,7 @@ def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
     posts = events.EventsRoute(home, settings.commit_timeout_seconds)
     app.post(EVENTS_PATH, responses=events.RESPONSES, openapi_extra=events.OPENAPI)(posts.post_events)
     app.include_router(tag_routes(served))
+    app.include_router(console_routes(served))
     app.include_router(monitoring_routes(home))
 
     @app.get("/status")
@@ -98,4 +101,4 @@ def create_app(home: Home, settings: HttpSettings) -> ASGIApp:
     async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
         await by_route.get((scope.get("method"), scope.get("path")), others)(scope, receive, send)
 
-    return Guard(dispatch, Tokens(settings))
+    return with_console_files(Guard(dispatch, Tokens(settings)))
