@@ -34,7 +34,7 @@ class Users:
         self._own_classes = with_room(self._own_classes, len(self))
 
     def own_class(self, rows: Ints, label: int) -> Ints:
-        return self._own_classes[rows, label - FIRST_OWN]
+        return np.asarray(self._own_classes[rows, label - FIRST_OWN])
 
     def declare(self, kind: Kind, events: Events) -> Rows:
         """Apply genders, ages, own labels or opt-outs. Returns the users changed."""
