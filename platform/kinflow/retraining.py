@@ -17,6 +17,7 @@ from ray.exceptions import LocalRayletDiedError, NodeDiedError, WorkerCrashedErr
 
 from kinflow.home import Home
 from kinflow.inbox import Inbox, WritePairs
+from kinflow.monitoring.job_outcomes import noting_outcome
 from kinflow.promotion import Promotion, Trained
 from kinflow.settings import Settings
 from kinflow.tasks import cancel_task, start_task
@@ -45,7 +46,8 @@ def retrain(home: Home, settings: Settings, name: str, recipe: str = "default", 
             Inbox(home.inbox).ask(WritePairs(str(job.folder)))
         return Promotion(home, name).offer(in_ray_task(partial(run_job, name), job, home, settings), force)
 
-    return with_job(home, settings, name, train_and_offer, recipe)
+    with noting_outcome(home, name):
+        return with_job(home, settings, name, train_and_offer, recipe)
 
 
 def is_running(home: Home, name: str) -> bool:
@@ -85,7 +87,7 @@ def in_ray_task(work: Callable[[Job], Result], job: Job, home: Home, settings: S
 def _remedy_for_slowness(job: Job) -> str:
     """For a job that has been cancelled. Its own CPUs take a moment to come back."""
     for _ in range(50):
-        if (free := ray.available_resources().get("CPU", 0)) >= job.workers:  # type: ignore[no-untyped-call]
+        if (free := ray.available_resources().get("CPU", 0)) >= job.workers:
             return "Raise `training.deadline_minutes`."
         time.sleep(0.1)
     return f"It needs {job.workers} of Ray's CPUs, and other work leaves {free:g}. Free some, or add a node."

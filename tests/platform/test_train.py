@@ -1,10 +1,13 @@
 import random
+import shutil
+from pathlib import Path
 
 import pytest
 import ray
 from ray.util import placement_group, remove_placement_group
 
 from kinflow.home import Home
+from kinflow.monitoring.job_outcomes import failed_jobs
 from kinflow.retraining import in_ray_task, with_job
 from kinflow.settings import load_settings
 from kinflow_streams.errors import KinflowError
@@ -63,3 +66,12 @@ def test_a_job_that_finds_no_free_cpu_fails_by_its_deadline_and_says_why(home, m
             with_job(opened, settings, "test", work)
     finally:
         remove_placement_group(others)
+
+
+def test_a_failed_training_leaves_the_old_model_and_is_noted(home, monkeypatch):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/home", home.folder)
+    before = home.json("models")
+    monkeypatch.setenv("KINFLOW_TRAINING__DEADLINE_MINUTES", "0.0001")
+    with pytest.raises(KinflowError, match="deadline_minutes"):
+        home.run("train", "demographics")
+    assert home.json("models") == before and failed_jobs(Home(home.folder))["demographics"]

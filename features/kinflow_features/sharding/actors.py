@@ -31,7 +31,8 @@ def working_nodes() -> list[dict[str, Any]]:
     return sorted(nodes, key=lambda node: (-node["Resources"].get("memory", 0), node["NodeID"]))
 
 
-def on_node(node: dict[str, Any], or_elsewhere: bool = False) -> NodeAffinitySchedulingStrategy:
+def on_node(node: dict[str, Any], or_elsewhere: bool = False) -> Any:
+    """A scheduling strategy."""
     return NodeAffinitySchedulingStrategy(node["NodeID"], soft=or_elsewhere)
 
 

@@ -53,7 +53,8 @@ def _submit(address: str, arguments: list[str], as_json: bool) -> int:
     from kinflow.settings import load_settings
 
     command, (variables, withheld) = entrypoint(arguments), environment(load_settings(Path()))
-    job, result = RayJob(address, arguments[0]), []
+    job = RayJob(address, arguments[0])
+    result: list[str] = []
 
     def show(text: str) -> None:
         """A job's log is one stream. With `--json`, only the result may go to standard output."""

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import ray
 from ray.exceptions import RayError
@@ -22,7 +23,7 @@ def check_cluster(plan: Plan) -> None:
             f"The cluster has {len(machines)} machines, and SQLite is safe on only one. "
             "Set KINFLOW_REDIS in the environment of the cluster's head."
         )
-    look = ray.remote(num_cpus=0)(lambda path: Path(path).exists())
+    look: Any = ray.remote(num_cpus=0)(lambda path: Path(path).exists())
     mark = str(plan.home.writer_lock)
     looks = [(node, look.options(scheduling_strategy=on_node(node)).remote(mark)) for node in working_nodes()]
     for node, found in looks:
