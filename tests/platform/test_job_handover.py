@@ -20,7 +20,7 @@ from support.servers import free_port
 
 def test_the_job_gets_the_same_command_line(monkeypatch, tmp_path):
     sent, home = [], ScratchHome(Path("home"))
-    monkeypatch.setattr(remote, "_submit", lambda address, arguments, as_json: sent.append(arguments) or 7)
+    monkeypatch.setattr(remote, "_submit", lambda address, arguments, *_: sent.append(arguments) or 7)
     home.run("ingest", "a b.csv", "$(c).csv", "--columns=-x", "--again", "--address", "there", exit_code=7)
     home.run("run", "--topic", "a", "--address=there", "--topic", "b", "--from", "2026-01-01", exit_code=7)
     home.run("train", "hashtags", "--dimensions", 8, "--json", "--address", "there", exit_code=7)

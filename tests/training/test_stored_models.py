@@ -160,6 +160,18 @@ def test_a_tag_used_once_in_each_of_five_epochs_gets_a_vector(tmp_path):
     assert has_vector == [False, False, True, True, True] and vectors.posts[vectors.rows["rare"]] == 5
 
 
+def test_a_retrain_leaves_out_the_posts_that_it_is_judged_on(tmp_path):
+    rng, journal = np.random.default_rng(0), journal_of(tmp_path, [])
+    pipeline, registry = LocalPipeline(1, journal.header.seed), Registry(tmp_path / "models")
+    for batch in (range(2000), range(2000, 2400)):
+        posts = [{"user": n, "post": n, "tags": [f"t{n % 20}x{k}" for k in rng.permutation(5)[:3]]} for n in batch]
+        append(journal, posts)
+        trained(journal, "hashtags", pipeline.send(posts), recipe="bag", dimensions=8)
+    first, second = registry.cards("hashtags")
+    assert (first.metrics["posts"], second.metrics["posts"]) == (2000, 2280)
+    assert [(check.rival, check.cases) for check in second.checks] == [("the trivial guess", 120), (first.version, 120)]
+
+
 def test_one_seed_gives_the_same_models_whatever_the_hash_seed(tmp_path):
     journal_of(tmp_path, simulated(users=200, events=3000, labelled=0.5, tags=100))
     program = """
