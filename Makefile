@@ -3,7 +3,7 @@ BIN := .venv/bin
 REDIS_ENV := $(CURDIR)/.venv/redis
 TOOLS := $(CURDIR)/.venv/tools
 
-.PHONY: install demo test test-all lint chaos bench constraints redis tools
+.PHONY: install demo test test-all lint chaos bench constraints redis tools chromium
 
 install: .venv/installed
 
@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/kinflow demo $(ARGS)
 
 test: SELECTED = -m 'not slow'
-test test-all: install redis tools
+test test-all: install redis tools chromium
 	PATH="$$PATH:$(REDIS_ENV)/bin:$(TOOLS)/bin" $(BIN)/pytest --numprocesses 2 --dist loadfile $(SELECTED) $(ARGS)
 
 lint: install
@@ -54,6 +54,12 @@ tools: install
 	|| { mkdir -p "$(TOOLS)" && cd "$(TOOLS)" && { test "$$(id -u)" != 0 || apt-get update -qq; } && apt-get download -qq prometheus \
 	&& dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components=2 ./usr/bin/promtool && rm prometheus_*.deb; } \
 	|| echo "promtool could not be installed."
+
+# So do the console's tests without Chromium.
+chromium:
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
+	|| { test "$$(id -u)" = 0 && apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core; } \
+	|| echo "Chromium could not be installed."
 
 # Pins what is installed. Local version labels such as +cpu would not resolve elsewhere.
 constraints:
