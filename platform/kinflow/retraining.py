@@ -87,7 +87,7 @@ def in_ray_task(work: Callable[[Job], Result], job: Job, home: Home, settings: S
 def _remedy_for_slowness(job: Job) -> str:
     """For a job that has been cancelled. Its own CPUs take a moment to come back."""
     for _ in range(50):
-        if (free := ray.available_resources().get("CPU", 0)) >= job.workers:  # type: ignore[no-untyped-call]
+        if (free := ray.available_resources().get("CPU", 0)) >= job.workers:
             return "Raise `training.deadline_minutes`."
         time.sleep(0.1)
     return f"It needs {job.workers} of Ray's CPUs, and other work leaves {free:g}. Free some, or add a node."
