@@ -46,4 +46,4 @@ class Totals:
         if not period or before // period == now // period:
             return np.zeros(0, np.int64)
         rows = np.flatnonzero(self._sums)
-        return rows[self.get(rows, before - period) != 0]
+        return np.asarray(rows[self.get(rows, before - period) != 0])
