@@ -21,7 +21,7 @@ from kinflow_features.serving.own_views import all_views
 from kinflow_features.serving.repository import Repository
 from kinflow_features.serving.views import Update
 from kinflow_streams.errors import KinflowError
-from support.http import in_thread, look_up
+from support.http import call, in_thread, look_up
 from support.stored_files import files_holding
 
 READ, NARROW = "r" * 16, "n" * 16
@@ -70,6 +70,8 @@ def test_a_definition_from_start_to_end(home, tmp_path):
     with in_thread(create_app(Home(home.folder), load_settings(home.folder).http)) as url:
         for token, view, status in ((READ, "pets", 200), (NARROW, "language", 200), (NARROW, "pets", 403)):
             assert look_up(url, [f"user_{view}"], ["ann"], Authorization=f"Bearer {token}").status == status
+        shown = call(url, "/console/api/user?id=bob", Authorization=f"Bearer {NARROW}").body["views"]
+        assert list(shown) == ["user_language"]
     assert "user_watched" in home.run("verify", "--json").stdout
 
     settings.write_text(CHANGED)

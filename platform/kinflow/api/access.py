@@ -55,8 +55,12 @@ class Tokens:
 _EVERYTHING = Grant(EVERY_VIEW | {_ANY}, may_write=True)
 
 
+def may_read(wanted: Set[str], allowed: Set[str]) -> bool:
+    return _ANY in allowed or wanted <= allowed
+
+
 def require(wanted: Set[str], allowed: Set[str]) -> None:
-    if _ANY not in allowed and not wanted <= allowed:
+    if not may_read(wanted, allowed):
         raise ForbiddenError(f"This token may not read {', '.join(sorted(wanted - allowed))}.")
 
 

@@ -5,11 +5,13 @@ from typing import Any
 
 import msgspec
 
+from kinflow.api.access import may_read
 from kinflow.home import Home
 from kinflow_features.paradox.measures import MEASURES, SIDES, STATISTICS
+from kinflow_features.serving.home_views import views_of
 from kinflow_features.serving.lookup import Lookup
 from kinflow_features.serving.references import select
-from kinflow_features.serving.views import USER, USER_ACTIVITY, USER_DEMOGRAPHICS, USER_GRAPH, USER_PARADOX, VIEWS, View
+from kinflow_features.serving.views import USER, USER_ACTIVITY, USER_DEMOGRAPHICS, USER_GRAPH, USER_PARADOX, View
 from kinflow_streams.journal.records import Header, read_record
 from kinflow_training.registry import DEMOGRAPHICS, PARADOX, Registry
 
@@ -19,12 +21,12 @@ Row = dict[str, Any]
 def describe_user(home: Home, lookup: Lookup, id: str, allowed: Set[str]) -> dict[str, Any]:
     from kinflow_features.labels import AGE_BUCKETS  # it brings Numba
 
-    views = [view for view in VIEWS.values() if view.entity == USER]
-    shown = {view.name: _stored(lookup, view, id) for view in views if view.name in allowed}
+    views = [view for view in views_of(home.feast).values() if view.entity == USER]
+    shown = {view.name: _stored(lookup, view, id) for view in views if may_read({view.name}, allowed)}
     rows = {name: stored["values"] for name, stored in shown.items()}
     return {
         "views": shown,
-        "hidden_views": [view.name for view in views if view.name not in allowed],
+        "hidden_views": [view.name for view in views if view.name not in shown],
         "age_buckets": AGE_BUCKETS,
         "reasons": _reasons(home, id, rows.get(USER_DEMOGRAPHICS.name, {})),
         "paradox": _paradox(home, rows),

@@ -19,4 +19,4 @@ class HttpSettings(Section):
     read_token: SecretStr | None = None
     write_token: SecretStr | None = None
     view_tokens: list[ViewToken] = []
-    own_views: list[str] = []  # not for users to set: it follows from the `own` settings
+    own_views: list[str] = Field(default=[], repr=False)  # no setting: it follows from `own`

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -14,9 +14,11 @@ _PREFIX = "KINFLOW_"
 def setting_names(model: type[BaseModel]) -> Iterator[str]:
     """With dots, each section before its settings."""
     for name, field in model.model_fields.items():
-        yield name
+        if field.repr:
+            yield name
+        within = f"{name}.NAME" if get_origin(field.annotation) is dict else name
         for section in _sections_in(field.annotation):
-            yield from (f"{name}.{inner}" for inner in setting_names(section))
+            yield from (f"{within}.{inner}" for inner in setting_names(section))
 
 
 def nearest_setting(model: type[BaseModel], written: str) -> str | None:
