@@ -1,4 +1,4 @@
-"""`kinflow demo`, from nothing to its console."""
+"""`kinflow demo`, from a wheel to its console."""
 
 import os
 import pty
@@ -8,16 +8,18 @@ import subprocess
 
 import pytest
 
-from support.homes import KINFLOW
 from support.http import call
+from support.installing import built_wheel, install
 from support.servers import wait_until
 
 
 @pytest.mark.slow
-def test_on_a_terminal_it_streams_and_serves_the_console_until_ctrl_c(monkeypatch):
+def test_on_a_terminal_it_streams_and_serves_the_console_until_ctrl_c(monkeypatch, tmp_path):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    programs = install(built_wheel(tmp_path), tmp_path / "environment")
     monkeypatch.setenv("KINFLOW_HTTP__PORT", "0")
     ours, theirs = pty.openpty()
-    with subprocess.Popen([KINFLOW, "demo"], stdout=theirs) as demo, os.fdopen(ours) as screen:
+    with subprocess.Popen([programs / "kinflow", "demo"], stdout=theirs) as demo, os.fdopen(ours) as screen:
         os.close(theirs)
         try:
             url, user = next(
