@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from kinflow_streams.arrays import Keys
+from kinflow_streams.decoding.columns import is_filled, numbers
 from kinflow_streams.keys import combine, text_keys
 from kinflow_streams.kinds import Kind
 from kinflow_streams.texts import Texts
@@ -49,16 +50,21 @@ DEAD_LETTER_SCHEMA = pl.Schema(
     }
 )
 
+_EMPTY = pl.Series([""])
+
 
 def texts_of(column: pl.Series) -> Texts:
-    return Texts.from_arrow(column.fill_null("").to_arrow(compat_level=pl.CompatLevel.oldest()))
+    """A null is empty."""
+    filled = column.zip_with(pl.Series(is_filled(column)), _EMPTY) if column.null_count() else column
+    return Texts.from_arrow(filled.to_arrow(compat_level=pl.CompatLevel.oldest()))
 
 
-def column_keys(column: pl.Series, seed: int) -> Keys:
-    """The key of each string, and 0 for a null."""
+def column_keys(column: pl.Series, seed: int, texts: Texts | None = None) -> Keys:
+    """The key of each string, and 0 for a null. `texts` are the column's, if they are at hand."""
     if column.null_count() == len(column):
         return np.zeros(len(column), np.int64)
-    return np.where(column.is_null().to_numpy(), 0, text_keys(texts_of(column), seed))
+    keys = text_keys(texts or texts_of(column), seed)
+    return keys * is_filled(column) if column.null_count() else keys
 
 
 def identity_of(kind: int | Keys, user: Keys, item: Keys) -> Keys:
@@ -70,17 +76,20 @@ class EventKeys(NamedTuple):
     other: Keys
     item: Keys  # of the id
     identity: Keys
+    user_texts: Texts
+    other_texts: Texts
 
 
 def event_keys(events: pl.DataFrame, seed: int) -> EventKeys:
-    kind, key = events["kind"].to_numpy(), events["key"].fill_null(0).to_numpy()
-    user = np.where(kind == Kind.ERASE, key, column_keys(events["user"], seed))
-    other = column_keys(events["other"], seed)
+    kind, key = events["kind"].to_numpy(), numbers(events["key"])
+    texts = texts_of(events["user"]), texts_of(events["other"])
+    user = np.where(kind == Kind.ERASE, key, column_keys(events["user"], seed, texts[0]))
+    other = column_keys(events["other"], seed, texts[1])
     item = column_keys(events["id"], seed) + key
     within_user = np.where(kind == Kind.FOLLOW, other, item)
     named = kind == Kind.FOLLOW_ID
     within_user[named] = combine(item[named], other[named])
-    return EventKeys(user, other, item, identity_of(kind, user, within_user))
+    return EventKeys(user, other, item, identity_of(kind, user, within_user), *texts)
 
 
 def compact_json(records: pl.DataFrame) -> pl.Series:

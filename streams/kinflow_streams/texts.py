@@ -1,5 +1,6 @@
 """A column of strings as two NumPy arrays, which kernels read and Ray moves without a copy."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,6 +20,14 @@ class Texts(NamedTuple):
         _, offsets, data = strings.buffers()
         bounds = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
         return cls(bounds, np.frombuffer(data or b"", np.uint8))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Texts"]) -> Self:
+        lengths = np.concatenate([np.diff(part.offsets) for part in parts])
+        return cls(offsets_of(lengths), np.concatenate([p.data[p.offsets[0] : p.offsets[-1]] for p in parts]))
+
+    def without_empty(self) -> "Texts":
+        return Texts(self.offsets[np.flatnonzero(np.diff(self.offsets, append=-1))], self.data)
 
     def to_arrow(self, type: pa.DataType = pa.large_string()) -> pa.Array:  # noqa: B008
         buffers = [None, pa.py_buffer(self.offsets), pa.py_buffer(self.data)]

@@ -9,12 +9,15 @@ from kinflow_features.state.messages import Batch, Events, TagLists, select, sha
 from kinflow_features.structures.names import Named
 from kinflow_streams.arrays import Array
 from kinflow_streams.clock import UNDATED
-from kinflow_streams.events import SCHEMA, event_keys, identity_of, texts_of
+from kinflow_streams.decoding.columns import flattened, numbers
+from kinflow_streams.events import SCHEMA, EventKeys, event_keys, identity_of, texts_of
 from kinflow_streams.keys import text_keys
 from kinflow_streams.kinds import Kind
+from kinflow_streams.texts import Texts
 
 ROUTED_COLUMNS = [name for name in SCHEMA if name not in ("text", "post")]  # text stays on disk
 
+_NO_ROWS = np.zeros(0, np.int64)
 _VALUE_COLUMNS = {
     Kind.POST: ["likes", "comments"],
     Kind.LIKE: ["count"],
@@ -43,7 +46,7 @@ def route(table: pl.DataFrame, seed: int, shards: int, own: Own = NO_OWN) -> lis
     events = Events(
         keys.user, keys.other, keys.identity, table["live"].to_numpy(), table["ts"].to_numpy(), arrival, no_values
     )
-    users = split_named(named(pl.concat([table["user"], table["other"]]).drop_nulls(), seed), shards)
+    users = split_named(_named_users(keys), shards)
     erased, owners = keys.user[kinds == Kind.ERASE], shard_of(keys.user, shards)
     post_times = events.ts[(kinds == Kind.POST) & (events.ts != UNDATED)]
     earliest_post = int(post_times.min()) if len(post_times) else None
@@ -59,32 +62,32 @@ def route(table: pl.DataFrame, seed: int, shards: int, own: Own = NO_OWN) -> lis
             return identity_of(Kind.UNFOLLOW_ID, keys.user[rows], keys.item[rows])[:, None]
         if kind == Kind.OWN_LABEL:
             return _own_labels(table[rows], own)
-        columns = [table[name].gather(rows).fill_null(0).to_numpy() for name in _VALUE_COLUMNS.get(kind, [])]
+        columns = [numbers(table[name])[rows] for name in _VALUE_COLUMNS.get(kind, [])]
         if counters := own.counters_of(kind):
             columns.append(table[rows].select(map(amount, counters)).to_numpy())
         return np.column_stack([no_values[rows], *columns])
 
-    batches = []
+    tags, row_of_tag = flattened(table["tags"])
+    tag_lists, batches = TagLists(np.bincount(row_of_tag, minlength=len(table)), named(tags, seed)), []
     for shard in range(shards):
         rows = {kind: np.flatnonzero((kinds == kind) & (owners == shard)) for kind in sorted(present)}
         by_kind = {
             kind: select(events, some)._replace(values=values(kind, some)) for kind, some in rows.items() if len(some)
         }
-        tags = table["tags"].gather(rows.get(Kind.POST, []))
-        lengths = tags.list.len().fill_null(0).to_numpy().astype(np.int64)
         batches.append(
-            Batch(
-                users[shard],
-                erased,
-                earliest_post,
-                by_kind,
-                TagLists(lengths, named(tags.explode().drop_nulls(), seed)),
-            )
+            Batch(users[shard], erased, earliest_post, by_kind, tag_lists.take(rows.get(Kind.POST, _NO_ROWS)))
         )
     return batches
 
 
+def _named_users(keys: EventKeys) -> Named:
+    """No id is empty, so the empty texts are the nulls."""
+    columns = [(keys.user, keys.user_texts), (keys.other, keys.other_texts)]
+    given = np.concatenate([column[np.diff(texts.offsets) > 0] for column, texts in columns])
+    return Named(given, Texts.joined([texts.without_empty() for _, texts in columns]))
+
+
 def _own_labels(events: pl.DataFrame, own: Own) -> Array:
     classes = pl.coalesce(pl.when(id=label.name).then(declared_class(label)) for label in own.labels)
-    numbers = pl.col("id").replace_strict({label.name: n for n, label in enumerate(own.labels)})
-    return events.select(classes=classes, numbers=numbers).to_numpy()
+    labels = pl.col("id").replace_strict({label.name: n for n, label in enumerate(own.labels)})
+    return events.select(classes=classes, labels=labels).to_numpy()

@@ -41,6 +41,13 @@ def flattened(column: pl.Series) -> tuple[pl.Series, Ints]:
     return pl.Series(array.flatten()), np.repeat(np.arange(len(array)), lengths)
 
 
+def numbers(column: pl.Series) -> Array:
+    """Of integers; 0 for a null."""
+    if column.null_count() == len(column):
+        return np.zeros(len(column), np.int64)
+    return np.asarray(_arrow(column).fill_null(0))
+
+
 def is_filled(column: pl.Series) -> Mask:
     if column.null_count() in (0, len(column)):
         return np.full(len(column), not column.null_count())
