@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
-from kinflow_features.history.parts import STAMP
+from kinflow_features.history.part_file import STAMP
 from kinflow_features.history.replay import Replay
 from kinflow_features.history.upkeep import expire, has_expired
 from kinflow_features.options import FeatureOptions

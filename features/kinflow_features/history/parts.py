@@ -3,37 +3,52 @@
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Self
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from kinflow_features.serving.views import COUNT, TEXT, VIEWS, Update, View, Views
+from kinflow_features.history.part_file import NUMBER_ID, STAMP, TEXT_ID, PartWriter, has_numbers, read_part, view_of
+from kinflow_features.serving.views import USER, USER_GRAPH, VIEWS, Update, View, Views
 from kinflow_streams import clock, durable
 
-STAMP = pa.field("published_at", pa.timestamp("us", "UTC"))
 _EMPTY = "empty.parquet"  # Feast needs one part from the start
-_ROWS_AT_ONCE = 100_000
 
 
 class History:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, with_numbers: bool = False) -> None:
+        self.folder, self._with_numbers = folder, with_numbers
+
+    @classmethod
+    def of(cls, repository: Path, with_numbers: bool | None = None) -> Self:
+        """By default, in the form that it has."""
+        folder = repository / "data" / "history"
+        sample = folder / USER_GRAPH.name / _EMPTY
+        return cls(folder, sample.exists() and has_numbers(sample) if with_numbers is None else with_numbers)
+
+    def id_column(self, view: View, as_number: bool) -> str:
+        if not (self._with_numbers and view.entity == USER):
+            return view.entity
+        return NUMBER_ID if as_number else TEXT_ID
 
     def views(self) -> Iterator[View]:
         """Also those whose definition is gone: their history stays, and so must be purged."""
         yield from VIEWS.values()
         for empty in sorted(self.folder.glob(f"*/{_EMPTY}")):
-            if (name := empty.parent.name) not in VIEWS:
-                schema = pq.read_schema(empty)
-                yield View.of_schema(name, schema.remove(len(schema) - 1))
+            if empty.parent.name not in VIEWS:
+                yield view_of(empty)
 
     def create(self, views: Views = VIEWS) -> None:
         """A view whose columns have changed loses its parts, which Feast could not read beside the new ones."""
         self.clear(old for old in self.views() if _columns(old) != _columns(views.get(old.name, old)))
         for view in views.values():
             (self.folder / view.name).mkdir(parents=True, exist_ok=True)
+            with_numbers = self._with_numbers and view.entity == USER
             with durable.replacing(self.folder / view.name / _EMPTY) as draft:
-                pq.write_table(view.schema.append(STAMP).empty_table(), draft)
+                PartWriter(draft, view, with_numbers).close()
+            for path in (path for path in self.parts(view) if has_numbers(path) != with_numbers):
+                with durable.replacing(path) as draft, open_part(draft, view) as writer:
+                    for rows in read_part(path):
+                        writer.write_table(rows.cast(writer.schema))
 
     def parts(self, view: View) -> list[Path]:
         """Oldest first."""
@@ -53,21 +68,9 @@ def written_at(part: Path) -> int:
     return int(part.name.partition("-")[0])
 
 
-def read_part(path: Path, columns: list[str] | None = None) -> Iterator[pa.Table]:
-    with pq.ParquetFile(path) as file:
-        for batch in file.iter_batches(_ROWS_AT_ONCE, columns=columns):
-            yield pa.table(batch)
-
-
-def open_part(path: Path, view: View) -> pq.ParquetWriter:
-    repetitive = [feature.name for feature in view.features if feature.type in (TEXT, COUNT)]
-    return pq.ParquetWriter(
-        path,
-        view.schema.append(STAMP),
-        compression="zstd",
-        use_dictionary=[*repetitive, STAMP.name],
-        write_statistics=[STAMP.name],
-    )
+def open_part(path: Path, view: View) -> PartWriter:
+    """In the form of the folder's other parts."""
+    return PartWriter(path, view, has_numbers(path.with_name(_EMPTY)))
 
 
 def stamped(rows: pa.Table, at: int) -> pa.Table:
@@ -79,7 +82,7 @@ class NewParts:
 
     def __init__(self, history: History) -> None:
         self._history = history
-        self._drafts: dict[str, tuple[Path, pq.ParquetWriter]] = {}
+        self._drafts: dict[str, tuple[Path, PartWriter]] = {}
 
     def add(self, update: Update, at: int) -> None:
         """A removed row becomes a row of nulls."""

@@ -8,7 +8,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinflow_features.history.parts import STAMP, History, open_part, read_part, stamped, written_at
+from kinflow_features.history.part_file import STAMP, read_part
+from kinflow_features.history.parts import History, open_part, stamped, written_at
 from kinflow_features.serving.views import HASHTAG, HASHTAG_CHARTS, HASHTAG_STATS, USER, View
 from kinflow_streams import durable
 from kinflow_streams.arrays import Mask, offsets_of

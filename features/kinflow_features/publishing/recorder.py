@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from kinflow_features.history.parts import History, read_part
+from kinflow_features.history.part_file import read_part
+from kinflow_features.history.parts import History
 from kinflow_features.publishing.writers import Writers
 from kinflow_features.serving.feeds import Recalled
 from kinflow_features.serving.views import CHART, Update
