@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from kinflow.home import Home
 from kinflow_features.serving.lookup import Lookup
-from kinflow_features.serving.readers import reader_of, settings_file
+from kinflow_features.serving.readers import reader_of, settings_file, stored_link
 
 if TYPE_CHECKING:
     from kinflow_training.hashtags.explorer import Explorer
@@ -19,8 +19,7 @@ class Queries:
 
     def __init__(self, home: Path | str = ".kinflow") -> None:
         self._home = Home(Path(home))
-        self._settings_file = settings_file(self._home.feast)
-        self._opened = _Opened(self._home, self._configured_at())
+        self._opened = _Opened(self._home)
 
     @property
     def lookup(self) -> Lookup:
@@ -39,21 +38,27 @@ class Queries:
 
     def _current(self) -> "_Opened":
         """The home may have moved to another store, and the old one would go on serving stale rows."""
-        if (configured_at := self._configured_at()) != self._opened.configured_at:
-            self._opened = _Opened(self._home, configured_at)
+        for file, changed_at in self._opened.settings_files:
+            if _changed_at(file) != changed_at:
+                self._opened = _Opened(self._home)
+                break
         return self._opened
 
-    def _configured_at(self) -> int | None:
-        with suppress(FileNotFoundError):
-            return self._settings_file.stat().st_mtime_ns
-        return None
+
+def _changed_at(file: Path) -> int | None:
+    with suppress(FileNotFoundError):
+        return file.stat().st_mtime_ns
+    return None
 
 
 class _Opened:
     """Its imports are late: the settings and the tag models take longer to import than a lookup command may run."""
 
-    def __init__(self, home: Home, configured_at: int | None) -> None:
-        self._home, self.configured_at = home, configured_at
+    def __init__(self, home: Home) -> None:
+        self._home, own = home, settings_file(home.feast)
+        self.settings_files = [(own, _changed_at(own))]
+        if link := stored_link(home.feast):
+            self.settings_files.append((link.settings_file, _changed_at(link.settings_file)))
         self.lookup = Lookup(reader_of(home.feast, self._redis_setting))
 
     @cached_property

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from redis.crc import key_slot
 
-from kinflow_features.serving.entity_key import entity_keys
+from kinflow_features.serving.entity_key import JoinKey, entity_keys
 from kinflow_features.serving.lookup import Lookup
 from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_features.serving.readers import reader_of
@@ -48,7 +48,7 @@ def publishing(folder, url, cleanup):
 
 
 def key_of(id):
-    return entity_keys(USER, [id])[0] + b"kinflow"
+    return entity_keys(JoinKey(USER), [id])[0] + b"kinflow"
 
 
 def rows(ids, followers=1):

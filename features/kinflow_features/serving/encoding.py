@@ -5,7 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kinflow_features.serving import views
-from kinflow_features.serving.entity_key import entity_key_prefix
+from kinflow_features.serving.entity_key import AS_NUMBER, AS_TEXT, JoinKey, entity_key_prefix
+from kinflow_features.serving.numeric_ids import numbers_of
 from kinflow_streams.arrays import Array, kernel
 from kinflow_streams.texts import Texts
 
@@ -21,8 +22,13 @@ def join(*pieces: bytes | pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(*arguments)
 
 
-def entity_keys(entity: str, ids: pa.Array) -> pa.Array:
-    return join(entity_key_prefix(entity), _fixed(pc.binary_length(ids).to_numpy().astype("<u4")), ids)
+def entity_keys(key: JoinKey, ids: pa.Array) -> pa.Array:
+    prefix = entity_key_prefix(key)
+    if not key.is_numeric:
+        return join(prefix + AS_TEXT, _fixed(pc.binary_length(ids).to_numpy().astype("<u4")), ids)
+    numbers = numbers_of(ids)
+    keys = join(prefix + AS_NUMBER, _fixed(_integers(numbers).astype("<i8")))
+    return pc.if_else(numbers.is_valid(), keys, entity_keys(JoinKey(key.name), ids)) if numbers.null_count else keys
 
 
 def timestamp(micros: int) -> bytes:

@@ -1,10 +1,25 @@
-"""The feature services that users have applied to the repository, as references to kinflow's views."""
+"""The feature services that kinflow ships, and all those in the registry as references to kinflow's views."""
 
 from functools import lru_cache
 from pathlib import Path
 
+from kinflow_features.serving import views as built_in
 from kinflow_features.serving.home_views import views_of
 from kinflow_streams.errors import KinflowError
+
+# Each has one entity, and no two features of one name.
+SERVICES = {
+    "user_engagement": ("A user's reach and activity", (built_in.USER_GRAPH, built_in.USER_ACTIVITY)),
+    "user_audience": ("Age, gender and eligibility for adult content", (built_in.USER_DEMOGRAPHICS,)),
+    "user_ranking": (
+        "Inputs for ranking and recommendation, without age or gender",
+        (built_in.USER_GRAPH, built_in.USER_ACTIVITY, built_in.USER_HASHTAGS, built_in.USER_EMBEDDING),
+    ),
+    "hashtag_context": (
+        "A tag's use, trend, related tags and vector",
+        (built_in.HASHTAG_STATS, built_in.HASHTAG_EMBEDDING),
+    ),
+}
 
 
 class UnknownServiceError(KinflowError):

@@ -2,33 +2,64 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import yaml
 
+from kinflow_features.serving.home_views import views_of
+from kinflow_features.serving.host import LINK, REDIS, SETTINGS_FILE, SQLITE, Host, Link
+from kinflow_features.serving.naming import Naming
 from kinflow_features.serving.reader import Reader, StoreUnavailableError
 
 _REDIS_TIMEOUT_SECONDS = 5
 
 
 def settings_file(repository: Path) -> Path:
-    return repository / "feature_store.yaml"
+    return repository / SETTINGS_FILE
+
+
+def stored_config(repository: Path) -> dict[str, Any]:
+    settings = settings_file(repository)
+    return dict(yaml.safe_load(settings.read_text())) if settings.exists() else {}
+
+
+def stored_link(repository: Path) -> Link | None:
+    """To the user's repository, if the views are there."""
+    section = stored_config(repository).get(LINK)
+    return Link(**section) if section else None
 
 
 def reader_of(repository: Path, redis_setting: Callable[[], str | None]) -> Reader:
     """`redis_setting` is asked only for a password, which the repository does not hold."""
-    if not settings_file(repository).exists():
+    if not (config := stored_config(repository)):
         raise StoreUnavailableError(
             f"{repository.parent} holds no features yet. Run `kinflow ingest` or `kinflow run` first."
         )
-    config = yaml.safe_load(settings_file(repository).read_text())
-    project, online = config["project"], config["online_store"]
-    if online["type"] == "redis":
+    if LINK in config:
+        return _host_reader(Host.of(Link(**config[LINK])), repository)
+    naming, online = Naming(config["project"]), config["online_store"]
+    if online["type"] == REDIS:
         from kinflow_features.serving.redis_reader import RedisReader
         from kinflow_features.serving.redis_url import NO_REDIS, RedisAddress
 
         if "${" in online["connection_string"] and (url := redis_setting()) and url != NO_REDIS:
             RedisAddress.from_url(url).export_secrets()
-        return RedisReader(RedisAddress.from_feast(online), project, _REDIS_TIMEOUT_SECONDS)
+        return RedisReader(RedisAddress.from_feast(online), naming, _REDIS_TIMEOUT_SECONDS)
     from kinflow_features.serving.sqlite_reader import SqliteReader
 
-    return SqliteReader(repository / online["path"], project)
+    return SqliteReader(repository / online["path"], naming)
+
+
+def _host_reader(host: Host, repository: Path) -> Reader:
+    if host.online["type"] == REDIS:
+        from kinflow_features.serving.redis_host import address_of
+        from kinflow_features.serving.redis_reader import RedisReader
+
+        return RedisReader(address_of(host.online), host.naming, _REDIS_TIMEOUT_SECONDS)
+    if host.online["type"] == SQLITE:
+        from kinflow_features.serving.sqlite_reader import SqliteReader
+
+        return SqliteReader(host.sqlite_path, host.naming)
+    from kinflow_features.serving.host_stores import open_host_store
+
+    return open_host_store(host, repository, views_of(repository), is_writer=False)

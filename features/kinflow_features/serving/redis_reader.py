@@ -11,6 +11,7 @@ import mmh3
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from kinflow_features.serving.entity_key import entity_ids, entity_key_prefix, entity_keys
+from kinflow_features.serving.naming import Naming
 from kinflow_features.serving.reader import Selection, Stored
 from kinflow_features.serving.redis_servers import RedisServers
 from kinflow_features.serving.redis_url import Node, RedisAddress
@@ -23,13 +24,14 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 class RedisReader:
     reports_missing_rows = False
 
-    def __init__(self, address: RedisAddress, project: str, timeout_seconds: float = 60) -> None:
+    def __init__(self, address: RedisAddress, naming: Naming, timeout_seconds: float = 60) -> None:
         self._servers = RedisServers(address, timeout_seconds)
-        self._project = project.encode()
+        self._naming, self._project = naming, naming.project.encode()
 
     def read(self, selections: Sequence[Selection], ids: Sequence[str], stamped: bool = False) -> list[Stored]:
-        before, after = _around_key(tuple((view.name, features) for view, features in selections), stamped)
-        keys = [key + self._project for key in entity_keys(selections[0].view.entity, ids)]
+        naming = self._naming
+        before, after = _around_key(tuple((naming.view(view), features) for view, features in selections), stamped)
+        keys = [key + self._project for key in entity_keys(naming.key(selections[0].view.entity), ids)]
         commands = [b"%b%d\r\n%b%b" % (before, len(key), key, after) for key in keys]
         columns = zip(*self._servers.send_by_key(keys, commands), strict=True)
         return [Stored(list(islice(columns, len(names))), next(columns) if stamped else ()) for _, names in selections]
@@ -63,11 +65,12 @@ class RedisReader:
         self._servers.close()
 
     def _ids_on(self, node: Node, entity: str) -> Iterator[list[str]]:
-        pattern, cursor, ids = entity_key_prefix(entity) + b"*" + self._project, b"0", []
+        join_key = self._naming.key(entity)
+        pattern, cursor, ids = entity_key_prefix(join_key) + b"*" + self._project, b"0", []
         while True:
             cursor, keys = self._servers.ask(node, "SCAN", cursor, "MATCH", pattern, "COUNT", "10000")
             # Another project's name may end with ours; then what is left is no key, and is skipped.
-            ids += entity_ids(entity, [key.removesuffix(self._project) for key in keys])
+            ids += entity_ids(join_key, [key.removesuffix(self._project) for key in keys])
             if ids and (cursor == b"0" or len(ids) >= 100_000):
                 yield ids
                 ids = []

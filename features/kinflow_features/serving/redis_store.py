@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from kinflow_features.serving import encoding
 from kinflow_features.serving.encoding import join
+from kinflow_features.serving.naming import Naming
 from kinflow_features.serving.redis_layout import Layout
 from kinflow_features.serving.redis_reader import RedisReader, hash_field
 from kinflow_features.serving.redis_slots import slots_of, witnesses
@@ -23,9 +24,9 @@ Keyed = tuple[pa.Array, pa.Array]  # keys, and a command for each
 class RedisStore(RedisReader):
     """All views of an entity share one hash, perhaps with another team's: fields are removed, never keys."""
 
-    def __init__(self, address: RedisAddress, project: str) -> None:
-        super().__init__(address, project)
-        self._marker_key = f"kinflow:marker:{project}:"
+    def __init__(self, address: RedisAddress, naming: Naming) -> None:
+        super().__init__(address, naming)
+        self._marker_key = f"kinflow:marker:{naming.owner}:"
 
     def write(self, updates: Sequence[Update], now: int, marker: bytes, slot: str = "") -> bytes | None:
         """In a cluster every node has copies of the marker. Unless all were the same, there was none."""
@@ -45,8 +46,8 @@ class RedisStore(RedisReader):
         """The server's own files are out of reach."""
 
     def _changes(self, update: Update, stamp: bytes) -> Iterator[Keyed]:
-        view = update.shape
-        fields, stamp_field = [hash_field(view.name, f.name) for f in view.features], f"_ts:{view.name}".encode()
+        name = self._naming.view(view := update.shape)
+        fields, stamp_field = [hash_field(name, f.name) for f in view.features], f"_ts:{name}".encode()
         if len(update.rows):
             ids, *features = update.rows.columns
             pairs = [item for pair in zip(fields, map(encoding.values, features), strict=True) for item in pair]
@@ -55,7 +56,7 @@ class RedisStore(RedisReader):
             yield (keys := self._keys(view, update.removed)), _commands(b"HDEL", keys, *fields, stamp_field)
 
     def _keys(self, view: View, ids: pa.Array) -> pa.Array:
-        return join(encoding.entity_keys(view.entity, ids), self._project)
+        return join(encoding.entity_keys(self._naming.key(view.entity), ids), self._project)
 
 
 def _agreed(markers: set[bytes | None]) -> bytes | None:

@@ -52,7 +52,7 @@ class RedisAddress:
     @classmethod
     def _from_parts(cls, scheme: str, topology: str, login: str, hosts: str, path: str, query: str) -> Self:
         kind, master, is_tls = f"redis_{topology}" if topology else SINGLE, "", scheme == "rediss"
-        seeds = [_node(host, 26379 if kind == SENTINEL else 6379) for host in hosts.split(",")]
+        seeds = [node_of(host, 26379 if kind == SENTINEL else 6379) for host in hosts.split(",")]
         if kind == SENTINEL:
             master, _, path = path.removeprefix("/").partition("/")
         given: dict[str, Any] = parse_url(f"redis://{login}-/{path}{query}")  # type: ignore[no-untyped-call]
@@ -83,7 +83,7 @@ class RedisAddress:
             raise KinflowError(f"This home's Redis needs a password. Set KINFLOW_REDIS or {missing[0]}.")
         return cls(
             online.get("redis_type", SINGLE),
-            [_node(part, 0) for part in parts if "=" not in part],
+            [node_of(part, 0) for part in parts if "=" not in part],
             online.get("sentinel_master", ""),
             {name: value for name, value in options.items() if name not in wanted},
             {name: os.environ[variable] for name, variable in wanted.items()},
@@ -110,7 +110,7 @@ class RedisAddress:
         os.environ.update({_VARIABLES[name]: secret for name, secret in self.secrets.items()})
 
 
-def _node(text: str, default_port: int) -> Node:
+def node_of(text: str, default_port: int) -> Node:
     parts = urlsplit(f"//{text}")
     if not re.fullmatch(r"[\w.-]+", parts.hostname or ""):
         raise ValueError

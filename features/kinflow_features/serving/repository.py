@@ -2,19 +2,24 @@
 
 import hashlib
 import logging
-import shutil
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from kinflow_features.history.parts import History
+from kinflow_features.serving.feature_services import SERVICES
 from kinflow_features.serving.home_views import describe, own_among, views_of, with_own
+from kinflow_features.serving.host import LINK, NO_HOST, Host, Link
+from kinflow_features.serving.host_stores import edition_of, open_host_store
+from kinflow_features.serving.naming import Naming
 from kinflow_features.serving.online_store import OnlineStore
+from kinflow_features.serving.readers import settings_file, stored_config, stored_link
 from kinflow_features.serving.redis_store import RedisStore
 from kinflow_features.serving.redis_url import NO_REDIS, RedisAddress
 from kinflow_features.serving.sqlite_store import SqliteStore
-from kinflow_features.serving.views import View, Views
+from kinflow_features.serving.views import USER, View, Views
 from kinflow_streams import durable
 from kinflow_streams.errors import KinflowError
 
@@ -32,29 +37,56 @@ globals().update(definitions(Path(__file__).parent))
 
 
 class Repository:
-    def __init__(self, folder: Path, project: str, redis_url: str | None, views: Views | None = None) -> None:
-        """With no URL it keeps the store that it has, so that a forgotten variable cannot strand rows in Redis."""
+    def __init__(
+        self, folder: Path, project: str, redis_url: str | None, views: Views | None = None, link: Link | None = None
+    ) -> None:
+        """With no URL or link it keeps the store that it has, so that a forgotten variable cannot strand rows."""
         self.folder, self._project = folder, project
         self.views = views or views_of(folder)
-        self.history = History(folder / "data" / "history")
-        self._before = _stored_config(folder).get("online_store", _SQLITE)
-        self._online = self._before if redis_url is None else _SQLITE
+        self._link_before = stored_link(folder)
+        self.link = _chosen(link, self._link_before)
+        if self.link and self.link.join_key != USER:
+            _require_free(self.link.join_key, self.views)
+        self.history = History.of(folder, bool(self.link and self.link.naming("").user_key.is_numeric))
+        self._before = stored_config(folder).get("online_store") or _SQLITE
+        self._online = self._before if redis_url is None and not self.link else _SQLITE
         if redis_url and redis_url != NO_REDIS:
+            if self.link:
+                raise KinflowError(
+                    f"The views are to live in {self.link.repository}, which names its own online store. "
+                    "Unset `redis`, or set `feast.repository` to none."
+                )
             address = RedisAddress.from_url(redis_url)
             address.export_secrets()
             self._online = address.for_feast()
         # It holds the secrets, for writers in other processes, whose environment lacks them.
         self._redis = _redis_of(self._online)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process may lack the variables that the user's settings name. It needs no registry."""
+        return vars(self) | {"host": self.host, "edition": None}
+
+    @cached_property
+    def host(self) -> Host | None:
+        return Host.of(self.link) if self.link else None
+
+    @cached_property
+    def edition(self) -> object:
+        """It changes when the user's store may have lost rows, and not its marker. Fails until `feast apply`."""
+        return edition_of(self.host, self.folder, self.views) if self.host else None
+
     @property
     def is_server(self) -> bool:
         """Whether its store takes several writers, on any machine."""
-        return self._online != _SQLITE
+        return self.host.is_server if self.host else self._online != _SQLITE
 
     def open_store(self) -> OnlineStore:
         """For writing."""
         (self.folder / "data").mkdir(parents=True, exist_ok=True)
         views = with_own([*self.retired_views(), *self.views.values()])
+        if self.host:
+            _ = self.edition  # nothing is created in the user's store before they have applied the views
+            return open_host_store(self.host, self.folder, views, is_writer=True)
         return _open(self.folder, self._project, self._redis, views, is_writer=True)
 
     def retired_views(self) -> list[View]:
@@ -67,67 +99,59 @@ class Repository:
             "project": self._project,
             "provider": "local",
             "registry": "data/registry.db",
-            "online_store": self._online,
+            "online_store": None if self.link else self._online,  # for training sets only
             "offline_store": {"type": "duckdb"},
             "entity_key_serialization_version": 3,
         }
-        data = self.folder / "data"
-        wanted = hashlib.sha256(repr((yaml.safe_dump(config), self.views, self.folder)).encode()).hexdigest().encode()
-        applied, registry, settings = data / "applied", data / "registry.db", self.folder / "feature_store.yaml"
+        config |= {LINK: self.link._asdict()} if self.link else {}
+        data, causes = self.folder / "data", (yaml.safe_dump(config), self.views, SERVICES, self.folder)
+        wanted = hashlib.sha256(repr(causes).encode()).hexdigest().encode()
+        applied, registry, settings = data / "applied", data / "registry.db", settings_file(self.folder)
         is_whole = registry.exists() and settings.exists() and views_of(self.folder) == self.views
         if is_whole and applied.exists() and applied.read_bytes() == wanted:
             return
+        from kinflow_features.serving.home_registry import apply
+
         data.mkdir(parents=True, exist_ok=True)
         applied.unlink(missing_ok=True)
         self.history.create(self.views)
         describe(self.folder, self.views)
-        self._apply(config, registry)
+        apply(self.folder, config, registry)
         durable.overwrite(self.folder / "kinflow_views.py", _DEFINITIONS.encode())
         durable.overwrite(settings, yaml.safe_dump(config, sort_keys=False).encode())
-        if self._online != _SQLITE:  # no later erasure would reach these rows
+        if self.link or self._online != _SQLITE:  # no later erasure would reach these rows
             for file in self.folder.glob(f"{_SQLITE['path']}*"):
                 file.unlink()
         if self._before not in (_SQLITE, self._online):
             log.warning("The online store has changed. The rows in the old Redis stay there: remove them yourself.")
+        if self._link_before not in (None, self.link):
+            log.warning(
+                "The `feast` settings have changed. Rows under the old ones stay until their views are removed."
+            )
         durable.overwrite(applied, wanted)
-
-    def _apply(self, config: dict[str, Any], registry: Path) -> None:
-        """Feast truncates a registry in place, so it gets a copy."""
-        from feast import FeatureStore, RepoConfig
-
-        from kinflow_features.serving.definitions import OWN_TAG, definitions
-
-        draft = registry.with_suffix(".draft")
-        draft.unlink(missing_ok=True)
-        if registry.exists():
-            shutil.copy(registry, draft)
-        # Our writers make their own tables, so Feast is given a store that it can change without effect.
-        scratch = {
-            "registry": str(draft),
-            "online_store": {"type": "sqlite", "path": str(draft.with_suffix(".scratch"))},
-        }
-        feast, wanted = (
-            FeatureStore(config=RepoConfig(**config | scratch, repo_path=self.folder)),
-            definitions(self.folder),
-        )
-        gone = [view for view in feast.list_feature_views(tags=OWN_TAG) if view.name not in wanted]
-        sources = [view.batch_source for view in gone if view.batch_source]
-        feast.apply(list(wanted.values()), objects_to_delete=[*gone, *sources], partial=not gone)
-        draft.with_suffix(".scratch").unlink(missing_ok=True)
-        durable.overwrite(registry, draft.read_bytes())
-        draft.unlink()
 
 
 def store_of(folder: Path) -> OnlineStore:
     """For reading: the store that a repository's own settings name, as any Feast client would find it."""
-    if not (config := _stored_config(folder)):
+    if link := stored_link(folder):
+        return open_host_store(Host.of(link), folder, views_of(folder), is_writer=False)
+    if not (config := stored_config(folder)):
         raise KinflowError(f"{folder.parent} holds no features yet. Run `kinflow ingest` or `kinflow run` first.")
     return _open(folder, config["project"], _redis_of(config["online_store"]), views_of(folder), is_writer=False)
 
 
-def _stored_config(folder: Path) -> dict[str, Any]:
-    settings = folder / "feature_store.yaml"
-    return dict(yaml.safe_load(settings.read_text())) if settings.exists() else {}
+def _chosen(given: Link | None, before: Link | None) -> Link | None:
+    if given and before and given != before and (given.repository, given.prefix) == (before.repository, before.prefix):
+        raise KinflowError(
+            f"The views are keyed by {before.join_key} ({before.join_key_type}), and no erasure would reach those rows "
+            "under another key. Choose a new `feast.prefix` too: `feast apply` then removes the old views."
+        )
+    return None if given and given.repository == NO_HOST else given or before
+
+
+def _require_free(join_key: str, views: Views) -> None:
+    if any(join_key in view.schema.names for view in views.values()):
+        raise KinflowError(f"{join_key} is one of kinflow's features or entities. Choose another `feast.join_key`.")
 
 
 def _redis_of(online: dict[str, str]) -> RedisAddress | None:
@@ -135,4 +159,5 @@ def _redis_of(online: dict[str, str]) -> RedisAddress | None:
 
 
 def _open(folder: Path, project: str, redis: RedisAddress | None, views: Views, is_writer: bool) -> OnlineStore:
-    return RedisStore(redis, project) if redis else SqliteStore(folder / _SQLITE["path"], project, is_writer, views)
+    naming = Naming(project)
+    return RedisStore(redis, naming) if redis else SqliteStore(folder / _SQLITE["path"], naming, is_writer, views)

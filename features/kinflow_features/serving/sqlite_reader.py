@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from kinflow_features.serving.entity_key import entity_ids, entity_keys
+from kinflow_features.serving.naming import Naming
 from kinflow_features.serving.reader import Selection, Stored, StoreUnavailableError
 from kinflow_features.serving.views import View
 
@@ -16,13 +17,13 @@ from kinflow_features.serving.views import View
 class SqliteReader:
     reports_missing_rows = True
 
-    def __init__(self, path: Path, project: str) -> None:
-        self._path, self._project = path, project
+    def __init__(self, path: Path, naming: Naming) -> None:
+        self._path, self._naming = path, naming
         self._idle: list[tuple[tuple[int, int], sqlite3.Connection]] = []
 
     def read(self, selections: Sequence[Selection], ids: Sequence[str], stamped: bool = False) -> list[Stored]:
         # sqlite3 binds a bytearray at once, but looks for an adapter for each bytes.
-        keys, found = list(map(bytearray, entity_keys(selections[0].view.entity, ids))), []
+        keys, found = list(map(bytearray, entity_keys(self._naming.key(selections[0].view.entity), ids))), []
         with self._borrowed() as database:
             for view, features in selections:
                 rows = database.execute(_by_key(self._table(view), features, len(keys), stamped), keys).fetchall()
@@ -40,7 +41,7 @@ class SqliteReader:
             if not keys:
                 return
             last = keys[-1]
-            yield entity_ids(view.entity, keys)
+            yield entity_ids(self._naming.key(view.entity), keys)
 
     @staticmethod
     def time_of(stamp: int) -> datetime:
@@ -52,7 +53,7 @@ class SqliteReader:
             self._idle.pop()[1].close()
 
     def _table(self, view: View) -> str:
-        return f"{self._project}_{view.name}"
+        return f'"{self._naming.table(view)}"'
 
     @contextmanager
     def _borrowed(self) -> Iterator[sqlite3.Connection]:
@@ -84,6 +85,8 @@ class SqliteReader:
 
     def _unusable(self, error: Exception) -> StoreUnavailableError:
         remedy = "If it is damaged or gone, delete it: `kinflow run --until-idle` rebuilds it."
+        if self._naming.is_guest:  # it holds other views too
+            remedy = "Mend it if need be: `kinflow run --until-idle` then restores kinflow's rows."
         return StoreUnavailableError(f"{self._path} cannot be used: {error}. {remedy}")
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from kinflow_features.serving import encoding
+from kinflow_features.serving.naming import Naming
 from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_features.serving.sqlite_reader import SqliteReader
 from kinflow_features.serving.views import VIEWS, Update, View, Views
@@ -19,8 +20,8 @@ _TABLE = """CREATE TABLE IF NOT EXISTS {} (entity_key BLOB, feature_name TEXT, v
 
 
 class SqliteStore(SqliteReader):
-    def __init__(self, path: Path, project: str, is_writer: bool, views: Views = VIEWS) -> None:
-        super().__init__(path, project)
+    def __init__(self, path: Path, naming: Naming, is_writer: bool, views: Views = VIEWS) -> None:
+        super().__init__(path, naming)
         self._is_writer, self._views = is_writer, views
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._file: int | None = None
@@ -31,10 +32,11 @@ class SqliteStore(SqliteReader):
         with self._transaction():
             for update in updates:
                 view = update.shape
-                removed = encoding.entity_keys(view.entity, update.removed).to_pylist()
+                key = self._naming.key(view.entity)
+                removed = encoding.entity_keys(key, update.removed).to_pylist()
                 self._database.executemany(f"DELETE FROM {self._table(view)} WHERE entity_key = ?", zip(removed))
                 ids, *features = update.rows.columns
-                columns = [encoding.entity_keys(view.entity, ids), *map(encoding.values, features)]
+                columns = [encoding.entity_keys(key, ids), *map(encoding.values, features)]
                 rows = zip(*(column.to_numpy(zero_copy_only=False) for column in columns), strict=True)
                 self._database.executemany(self._upsert(view, stamp), sorted(rows))
             before = self._marker(slot)
@@ -68,7 +70,7 @@ class SqliteStore(SqliteReader):
         return f"REPLACE INTO {self._table(view)} (entity_key, feature_name, value, event_ts) VALUES {rows}"
 
     def _marker_name(self, slot: str) -> str:
-        return f"{self._project}:{slot}" if slot else self._project
+        return f"{self._naming.owner}:{slot}" if slot else self._naming.owner
 
     def _marker(self, slot: str) -> bytes | None:
         query = "SELECT marker FROM kinflow_marker WHERE project = ?"
@@ -85,9 +87,19 @@ class SqliteStore(SqliteReader):
                 self._database.execute(f"PRAGMA {pragma}")
             self._database.execute("CREATE TABLE IF NOT EXISTS kinflow_marker (project TEXT PRIMARY KEY, marker BLOB)")
             for view in self._views.values():
-                self._database.execute(_TABLE.format(self._table(view)))
-                self._database.execute(f"DROP INDEX IF EXISTS {self._table(view)}_ek")
+                self._create(view)
         self._file = self._path.stat().st_ino
+
+    def _create(self, view: View) -> None:
+        """A table that `feast apply` has made is replaced while it is empty. Rows that were there are missed."""
+        name, table, run = self._naming.table(view), self._table(view), self._database.execute
+        found = run("SELECT sql FROM sqlite_master WHERE name = ? COLLATE NOCASE", [name]).fetchone()
+        if not found or not ("WITHOUT ROWID" in found[0] or run(f"SELECT 1 FROM {table} LIMIT 1").fetchall()):
+            with self._database:
+                run("DELETE FROM kinflow_marker WHERE project = ? AND ?", [self._naming.owner, self._naming.is_guest])
+                run(f"DROP TABLE IF EXISTS {table}")
+                run(_TABLE.format(table))
+        run(f'DROP INDEX IF EXISTS "{name}_ek"')
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
@@ -97,4 +109,5 @@ class SqliteStore(SqliteReader):
             with self._database:
                 yield
         except sqlite3.DatabaseError as error:
+            self._file = None  # a table may have been dropped
             raise self._unusable(error) from error
