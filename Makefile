@@ -1,9 +1,10 @@
 PYTHON ?= python3.11
 BIN := .venv/bin
 REDIS_ENV := $(CURDIR)/.venv/redis
+POSTGRES_ENV := $(CURDIR)/.venv/postgres
 TOOLS := $(CURDIR)/.venv/tools
 
-.PHONY: install demo test test-all lint chaos bench constraints redis tools
+.PHONY: install demo test test-all lint chaos bench constraints redis postgres tools
 
 install: .venv/installed
 
@@ -16,8 +17,8 @@ demo: install
 	$(BIN)/kinflow demo $(ARGS)
 
 test: SELECTED = -m 'not slow'
-test test-all: install redis tools
-	PATH="$$PATH:$(REDIS_ENV)/bin:$(TOOLS)/bin" $(BIN)/pytest --numprocesses 2 --dist loadfile $(SELECTED) $(ARGS)
+test test-all: install redis postgres tools
+	PATH="$$PATH:$(REDIS_ENV)/bin:$(POSTGRES_ENV)/bin:$(TOOLS)/bin" $(BIN)/pytest --numprocesses 2 --dist loadfile $(SELECTED) $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -45,6 +46,11 @@ redis: install
 	|| { test "$$(id -u)" = 0 && apt-get update -qq && apt-get install -y -qq redis-server; } \
 	|| micromamba create -y -q -p "$(REDIS_ENV)" -c conda-forge redis-server \
 	|| echo "Redis could not be installed."
+
+# Without PostgreSQL its tests skip, except where CI is set.
+postgres: install
+	@command -v postgres >/dev/null || test -x "$(POSTGRES_ENV)/bin/postgres" \
+	|| micromamba create -y -q -p "$(POSTGRES_ENV)" -c conda-forge postgresql || echo "PostgreSQL could not be installed."
 
 # They check the manifests and the alert rules. Only promtool is taken from its package, so no server is installed.
 tools: install

@@ -44,7 +44,7 @@ class Reached:
 
 def reached_store(plan: Plan) -> Reached:
     redis = plan.settings.redis
-    return Reached(plan.home, "store", redis and redis.get_secret_value())
+    return Reached(plan.home, "store", redis.get_secret_value() if redis else plan.settings.feast.link())
 
 
 @contextmanager

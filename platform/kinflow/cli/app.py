@@ -14,6 +14,7 @@ from kinflow.cli import (
     erase,
     evaluate,
     export,
+    feast,
     get,
     ingest,
     paradox,
@@ -46,6 +47,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(evaluate.app, name="evaluate")
+app.add_typer(feast.app, name="feast")
 app.add_typer(get.app, name="get")
 app.add_typer(tags.app, name="tags")
 

@@ -50,13 +50,13 @@ class Pipeline:
     def _open(self, plan: Plan) -> None:
         repository, header, settings = plan.repository(), self.journal.header, plan.settings
         durable.discard_drafts(repository.folder)
-        store = repository.open_store()
+        store, self._edition = repository.open_store(), repository.edition
         self._resources.callback(store.close)
         marker = read_marker(store)
         if marker and marker.home != header.id:
             raise KinflowError(
                 f"The online store holds another home's features under the project {settings.project!r}. "
-                "Use an empty one, or choose another `project` setting."
+                "Use an empty one, or choose another `project` or `feast.prefix` setting."
             )
         is_published = marker is not None and marker.state == self._state()
         self.clock = marker.clock if marker and is_published else clock.now()
@@ -150,4 +150,4 @@ class Pipeline:
         """A digest of all that the published values and their history depend on."""
         progress, keeps_history = self.journal.progress, self._plan.settings.history.every_minutes > 0
         causes = (progress.commit, progress.at, self.options, self.registry.promotions(), VIEWS, keeps_history)
-        return hashlib.sha256(repr(causes).encode()).hexdigest()
+        return hashlib.sha256(repr((causes, self._edition)).encode()).hexdigest()

@@ -22,7 +22,12 @@ class Plan:
 
     def repository(self) -> Repository:
         redis = self.settings.redis
-        return Repository(self.home.feast, self.settings.project, redis.get_secret_value() if redis else None)
+        return Repository(
+            self.home.feast,
+            self.settings.project,
+            redis.get_secret_value() if redis else None,
+            link=self.settings.feast.link(),
+        )
 
     def feature_options(self) -> FeatureOptions:
         settings = self.settings

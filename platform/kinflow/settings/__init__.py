@@ -14,6 +14,7 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
+from kinflow.settings.feast import FeastSettings
 from kinflow.settings.features import HistorySettings, PropagationSettings
 from kinflow.settings.http import HttpSettings
 from kinflow.settings.kafka import KafkaSettings
@@ -35,6 +36,7 @@ class Settings(BaseSettings):
     max_p_minor: Annotated[float, Field(ge=0, lt=1)] = 0.05
     trend_half_life_hours: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 24
     erase_within_hours: Annotated[float, Field(gt=0, le=1e6)] = 24
+    feast: FeastSettings = FeastSettings()
     history: HistorySettings = HistorySettings()
     http: HttpSettings = HttpSettings()
     sources: list[SourceSettings] = []
