@@ -17,6 +17,8 @@ from kinflow.cli import (
     feast,
     get,
     ingest,
+    init,
+    models,
     paradox,
     run,
     serve,
@@ -26,16 +28,18 @@ from kinflow.cli import (
     train,
     verify,
 )
+from kinflow.cli.remote import submittable
 from kinflow_streams.errors import KinflowError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     demo.demo,
-    run.run,
+    init.init,
+    submittable(run.run),
     serve.serve,
-    ingest.ingest,
+    submittable(ingest.ingest),
     dead_letters.dead_letters,
-    train.train,
+    submittable(train.train),
     train.refresh,
     paradox.paradox,
     export.export,
@@ -49,6 +53,7 @@ for command in (
 app.add_typer(evaluate.app, name="evaluate")
 app.add_typer(feast.app, name="feast")
 app.add_typer(get.app, name="get")
+app.add_typer(models.app, name="models")
 app.add_typer(tags.app, name="tags")
 
 
