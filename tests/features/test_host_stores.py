@@ -161,11 +161,6 @@ def test_a_removal_takes_the_id_where_the_store_can_and_never_adds_one(guest):
         assert any(key.endswith(struct.pack("<q", 7)) for key in keys) == (guest.kind == "unknown")
 
 
-def test_their_materialize_leaves_kinflows_views_alone(shared_guest):
-    views = shared_guest.theirs.feast()._get_feature_views_to_materialize(None)
-    assert [view.name for view in views] == ["user_graph"]
-
-
 def test_lost_rows_are_noticed(guest):
     store = guest.store
     assert [store.write([], 0, marker) for marker in (b"\xff1", b"2")][1] == b"\xff1"

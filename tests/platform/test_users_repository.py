@@ -2,6 +2,7 @@
 
 import json
 import struct
+from contextlib import chdir
 from datetime import UTC, datetime
 
 import pandas as pd
@@ -27,7 +28,12 @@ EVENTS = [
 
 def settle(home, **settings):
     home.folder.mkdir(exist_ok=True)
-    lines = ["[feast]", *(f"{name} = {json.dumps(str(value))}" for name, value in settings.items())]
+    lines = [
+        "[own.counters.followed]",
+        "event = 'follow'",
+        "[feast]",
+        *(f"{name} = {json.dumps(str(value))}" for name, value in settings.items()),
+    ]
     (home.folder / "kinflow.toml").write_text("\n".join(lines))
 
 
@@ -55,12 +61,14 @@ def test_a_home_moves_into_a_repository_on_postgresql_and_back(home, postgres, t
     registry = theirs.registry()
     home.run("run", "--until-idle")
     assert theirs.get("kf_user_graph:followers", 7, 8, 99) == [2, 0, None]
+    (counter,) = theirs.feast().get_feature_view("kf_user_followed").features
+    assert theirs.get(f"kf_user_followed:{counter.name}", 7, 8) == [1, 2]
     assert past_followers(theirs.feast(), "kf_user_graph", "user_id", [7, 99]) == {7: 2, 99: None}
     assert past_followers(home.feast(), "user_graph", "user_id", ["7", "007"]) == {"7": 2, "007": 3}
     assert home.json("feast", "check") == {"project": "shop", "store": "postgres", "ids_not_int64": 2}
     assert not list(home.folder.rglob("online.db*"))
 
-    (home.folder / "kinflow.toml").unlink()  # the home remembers
+    settle(home)  # the home remembers
     assert [user["user_graph"]["followers"] for user in home.json("get", "user", "7", "007")] == [2, 3]
     assert [each["tag"] for each in home.json("tags", "recommend", "travel")] == ["beach"]
     home.run("export", "user_graph", "--where", "followers > 1", tmp_path / "out.csv", "--raw")
@@ -107,6 +115,9 @@ def test_writers_in_actors_reach_their_redis_and_views_applied_anew_are_refilled
     theirs.feast().write_to_online_store("user_graph", theirs.plans)
     home.ingest(EVENTS)
     assert theirs.get("kf_user_graph:followers", 7) == [2]
+    with chdir(theirs.folder):
+        theirs.feast().materialize_incremental(datetime.now(UTC))
+    assert [view.name for view in theirs.feast().list_feature_views() if view.most_recent_end_time] == ["user_graph"]
     (theirs.folder / "kf_views.py").unlink()
     theirs.apply()
     home.run("feast", "definitions")

@@ -13,12 +13,17 @@ from kinflow_features.serving.definitions import MARKERS
 from kinflow_features.serving.entity_key import entity_ids, entity_keys
 from kinflow_features.serving.host import Host
 from kinflow_features.serving.views import View, Views
+from kinflow_streams.errors import KinflowError
+
+_LONGEST_NAME = 63
 
 
 class PostgresStore(ApiStore):
     def __init__(self, host: Host, views: Views, is_writer: bool) -> None:
         super().__init__(host, views, is_writer)
         self._connection: psycopg.Connection | None = None
+        if len(longest := max(map(self._naming.table, views.values()), key=len)) > _LONGEST_NAME:
+            raise KinflowError(f"PostgreSQL would cut the name {longest} short. Choose a shorter prefix or view name.")
         if is_writer:  # Feast sends times without a zone, which a session in local time would shift
             os.environ["PGTZ"] = "UTC"
 

@@ -20,7 +20,7 @@ class FeastSettings(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.model_fields_set and not self.repository:
+        if not self.repository and self.model_dump(exclude_defaults=True):
             raise ValueError("it needs a `repository`")
         return self
 
