@@ -69,7 +69,8 @@ def _serve(plan: Plan, owner: Owner, stop: _Stop, monitor: Monitor) -> None:
         if not (pipeline := owner.pipeline):
             continue
         if not is_announced:
-            log.info("Running. Features are served from %s.", plan.home.feast)
+            link = plan.repository().link
+            log.info("Running. Features are served from %s.", link.repository if link else plan.home.feast)
             is_announced = True
         if plan.is_endless and not pipeline.has_backlog:
             schedule.keep_up(pipeline.journal.progress.events)
