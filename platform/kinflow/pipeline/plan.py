@@ -24,7 +24,8 @@ class Plan:
 
     def repository(self) -> Repository:
         redis, views = self.settings.redis, all_views(own_definitions(self.settings.own))
-        return Repository(self.home.feast, self.settings.project, redis.get_secret_value() if redis else None, views)
+        url = redis.get_secret_value() if redis else None
+        return Repository(self.home.feast, self.settings.project, url, views, self.settings.feast.link())
 
     def feature_options(self) -> FeatureOptions:
         settings = self.settings
