@@ -1,13 +1,14 @@
 """Takes erased users out of every stored file."""
 
 import shutil
+from pathlib import Path
 
 import polars as pl
 
 from kinflow.home import Home
 from kinflow_features.history import upkeep
 from kinflow_features.serving.repository import Repository
-from kinflow_streams import clock
+from kinflow_streams import clock, durable
 from kinflow_streams.arrays import Mask
 from kinflow_streams.events import column_keys
 from kinflow_streams.journal.compaction import compact_wholly, erased_keys, winning_events
@@ -25,8 +26,7 @@ def purge(home: Home, repository: Repository, commit: int) -> None:
     A tag is its users' text too. Who once used it is not stored, so every tag goes that no post has any more.
     """
     with locked(home.purge_lock), locked(home.jobs_lock):
-        for folder in filter(lambda path: path.is_dir(), home.jobs.iterdir()):  # those of killed jobs
-            shutil.rmtree(folder)
+        _discard_leftovers(home)
         compact_wholly(home.journal, commit)
         started, journal = clock.now(), Journal(home.journal)
         seed, erased, used_tags = journal.header.seed, erased_keys(journal.parts()), _tags_in_use(journal)
@@ -44,6 +44,14 @@ def purge(home: Home, repository: Repository, commit: int) -> None:
         store.scrub()
     finally:
         store.close()
+
+
+def _discard_leftovers(home: Home) -> None:
+    """What killed jobs and purges left. Drafts beside a model's pointers stay: a promotion may be writing them."""
+    for folder in filter(Path.is_dir, [*home.jobs.iterdir(), *durable.drafts_in(home.models)]):
+        shutil.rmtree(folder)
+    for version in Registry(home.models).folders():
+        durable.discard_drafts(version)
 
 
 def _tags_in_use(journal: Journal) -> KeyIndex:

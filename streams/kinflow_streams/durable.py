@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+_DRAFTS = ".*.tmp"
+
 
 def sync(path: Path) -> None:
     """Flush a file's content, or a folder's names, to the disk."""
@@ -58,9 +60,13 @@ def draft_in(folder: Path) -> Path:
     return folder / f".{uuid.uuid4().hex}.tmp"
 
 
+def drafts_in(folder: Path) -> list[Path]:
+    return list(folder.glob(_DRAFTS))
+
+
 def discard_drafts(folder: Path) -> None:
     """Remove what was left half written, at any depth. Nobody may be writing there."""
-    for draft in list(folder.rglob(".*.tmp")):
+    for draft in list(folder.rglob(_DRAFTS)):
         if draft.is_dir():
             shutil.rmtree(draft, ignore_errors=True)
         else:

@@ -51,6 +51,9 @@ def compact(folder: Path) -> None:
 
 def compact_wholly(folder: Path, commit: int) -> None:
     """Leave no file from before this commit, which has no events. The snapshot is stored twice, in case of damage."""
+    shutil.rmtree(folder / TORN_FOLDER, ignore_errors=True)
+    if commit == 1:
+        return
     journal = write_snapshot(folder, until=commit - 1)
     manifest = msgspec.structs.replace(journal.snapshot, progress=Journal(folder, until=commit).progress)
     with _new_snapshot(journal, commit) as draft:
@@ -58,7 +61,6 @@ def compact_wholly(folder: Path, commit: int) -> None:
         (draft / "manifest.json").write_bytes(encode_record(manifest))
     with locked(journal.readers_lock):
         _prune(journal)
-    shutil.rmtree(folder / TORN_FOLDER, ignore_errors=True)
 
 
 def write_snapshot(folder: Path, until: int | None = None) -> Journal:
