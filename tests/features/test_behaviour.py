@@ -2,14 +2,18 @@
 
 import json
 import time
+from itertools import combinations
 
 import numpy as np
+import polars as pl
 import pytest
 
+from kinflow_features.sharding.exports import write_pairs
 from kinflow_features.state.hashtags import MAX_PAIRED_TAGS
 from kinflow_streams import clock
+from kinflow_streams.events import column_keys
 from support.homes import shared_file
-from support.local import LocalPipeline
+from support.local import SEED, LocalPipeline
 
 
 def follow(follower, followee):
@@ -79,6 +83,15 @@ def test_a_steady_tag_has_no_rise_however_young_the_home(days):
     burst = [{"user": "b", "post": n, "tags": "burst", "ts": now} for n in range(27)]
     rise = LocalPipeline(3).send(steady + burst).served()["hashtag_stats:rise"]
     assert rise == pytest.approx({"steady": 1, "burst": 10}, rel=0.03)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_post_with_thirty_tags_gives_the_same_pairs_in_any_order(seed, tmp_path):
+    tags = [f"t{n}" for n in np.random.default_rng(seed).permutation(30)]
+    LocalPipeline(shards=seed + 1).send([{"user": "a", "tags": tags}]).cluster.each(write_pairs, tmp_path)
+    pairs, keys = pl.read_parquet(tmp_path / "pairs-*"), sorted(column_keys(pl.Series(tags), SEED))
+    assert len(pairs) == 435
+    assert sorted(pairs.rows()) == [(*pair, 1) for pair in combinations(keys, 2)]
 
 
 def test_a_post_with_very_many_tags_counts_but_adds_no_pairs():
