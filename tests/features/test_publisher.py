@@ -37,6 +37,16 @@ def test_an_erased_user_does_not_wait_behind_other_dirty_rows():
     assert {update.view for update in updates if "150" in update.removed.to_pylist()} >= {"user_graph", "user_paradox"}
 
 
+def test_a_refill_removes_erased_users_even_in_a_backlog():
+    """After a crash the store may still hold them, and a backlog leaves stale rows waiting."""
+    pipeline = LocalPipeline().send([*FOLLOWS, {"type": "erase", "user": 150}])
+    pipeline.cluster.each("note_loaded", False)
+    pipeline.cluster.each("republish")
+    (updates,) = pipeline.cluster.each("drain", 1)
+    removing = {update.view for update in updates if "150" in update.removed.to_pylist()}
+    assert removing >= {"user_graph", "user_propagation", "user_demographics"}
+
+
 def test_a_drain_is_bounded_however_many_rows_are_dirty():
     """So memory stays flat while a million users are published."""
     pipeline = LocalPipeline().send(FOLLOWS)

@@ -66,12 +66,15 @@ class LocalPipeline:
 
     def served(self):
         for updates in self.cluster.each("drain", 10**9) + self.cluster.each("drain_stale", 10**9):
-            for view, rows, removed in updates:
-                ids = rows[self._views[view].entity].to_pylist()
-                self.rows_written += len(ids) + len(removed)
-                for feature in self._views[view].features:
-                    values = self._served[f"{view}:{feature.name}"]
-                    values.update(zip(ids, rows[feature.name].to_pylist(), strict=True))
-                    values.update(dict.fromkeys(removed.to_pylist()))
+            self.store(updates)
         known = {f: {id: v for id, v in values.items() if v is not None} for f, values in self._served.items()}
         return defaultdict(dict, known)
+
+    def store(self, updates):
+        for view, rows, removed in updates:
+            ids = rows[self._views[view].entity].to_pylist()
+            self.rows_written += len(ids) + len(removed)
+            for feature in self._views[view].features:
+                values = self._served[f"{view}:{feature.name}"]
+                values.update(zip(ids, rows[feature.name].to_pylist(), strict=True))
+                values.update(dict.fromkeys(removed.to_pylist()))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from kinflow_features.serving.columns import Columns
-from kinflow_features.serving.views import Update, View
+from kinflow_features.serving.views import USER, Update, View
 from kinflow_features.structures.names import Names
 from kinflow_features.structures.row_queue import RowQueue
 from kinflow_streams.arrays import Ints, Mask, Rows, with_room
@@ -54,9 +54,11 @@ class Feed(ABC):
         self.unrecorded.add(current.absent)
         return self._update(current)
 
-    def recall(self, most: int, now: int) -> Recalled:
+    def recall(self, most: int, now: int, relinked: RowQueue) -> Recalled:
+        """The `relinked` users' rows may have changed already, though only the next pass will queue them."""
         rows = self.recording.take(most)
-        differs, current = self._may_differ(rows), self._current(rows, now, only_changes=False)
+        differs = self._may_differ(rows) or (self.view.entity == USER and relinked.has_any(rows))
+        current = self._current(rows, now, only_changes=False)
         self.note_in_history(current.present)
         gone = current.absent[self._is_in_history[current.absent]]
         self._is_in_history[gone] = False

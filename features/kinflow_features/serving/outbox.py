@@ -74,8 +74,8 @@ class Outbox:
         self._paradox.recheck(relinked)
         self._propagation.dirty.add(touched[self._signal])
         if model:
-            if not exact:  # an exact pass may be the first of several
-                self._demographics.dirty.add(relinked)
+            # An exact pass may be the first of several.
+            (self._demographics.stale if exact else self._demographics.dirty).add(relinked)
             for signal in model.signals:
                 self._demographics.stale.add(touched[signal])
         self._propagation.set_exact(exact)
@@ -102,6 +102,7 @@ class Outbox:
     def republish(self) -> None:
         for feed in self._feeds:
             feed.republish(self._rows_of(feed.view.entity))
+        self._erased.add(np.flatnonzero(self._is_erased(self._rows_of(views.USER))))
 
     def note_loaded(self, is_published: bool) -> None:
         """What the journal's replay has changed is no news, and must not hold any up."""
@@ -138,7 +139,7 @@ class Outbox:
 
     def recall(self, most: int, now: int) -> Recalled | None:
         """Up to `most` rows of one view, until this round has none left."""
-        return next((feed.recall(most, now) for feed in self._feeds if len(feed.recording)), None)
+        return next((feed.recall(most, now, self._relinked) for feed in self._feeds if len(feed.recording)), None)
 
     def _existing(self, entity: str) -> Ints:
         rows = self._rows_of(entity)

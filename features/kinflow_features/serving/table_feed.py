@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kinflow_features.serving.columns import Columns, scalars, vectors, words
-from kinflow_features.serving.feeds import ExactFeed
+from kinflow_features.serving.feeds import Current, ExactFeed
 from kinflow_features.serving.views import VECTOR, View
 from kinflow_features.structures.names import Names
 from kinflow_features.structures.table import Table
@@ -51,6 +51,10 @@ class TableFeed(ExactFeed):
         return {
             f.name: scalars(column, ~np.isnan(column)) for f, column in zip(self.view.features, by_feature, strict=True)
         }
+
+    def _current(self, rows: Rows, now: int, only_changes: bool) -> Current:
+        self.recheck(rows)  # a row that turned since the last pass may turn back before the next
+        return super()._current(rows, now, only_changes)
 
     def _turned(self, rows: Ints) -> Ints:
         self._is_served = with_room(self._is_served, len(self._names))
