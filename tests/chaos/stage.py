@@ -113,4 +113,5 @@ class Stage(ExitStack):
             if n % 15 == 0 and self._is_over.wait(15 / _EVENTS_PER_SECOND):
                 return
             self._producer.produce(TOPICS[n % len(TOPICS)], message, partition=n % PARTITIONS)
+            self._producer.poll(0)  # or delivery reports fill its queue
             self.sent[is_bad] += 1

@@ -54,3 +54,26 @@ def test_a_drain_is_bounded_however_many_rows_are_dirty():
         sum(len(u.rows) for u in pipeline.cluster.each("drain", 50)[0] if u.view == "user_graph") for _ in range(6)
     ]
     assert sizes == [50, 50, 50, 50, 1, 0]
+
+
+def test_a_backlog_holds_up_neither_a_refill_nor_stale_rows(pipeline, redis_server):
+    pipeline.publisher.yield_to_backlog = True
+    redis_server.client.flushall()
+    wait_until(lambda: len(stored_rows(pipeline.repository, USER_GRAPH)) == 101)
+    pipeline.publish()
+    pipeline.cluster.each("republish")
+    wait_until(
+        lambda: pipeline.publisher.notify() or not any(each.stale_values for each in pipeline.cluster.each("waiting"))
+    )
+
+
+def test_changes_wait_as_one_mark_a_row_while_the_store_is_away(pipeline, redis_server):
+    redis_server.stop()
+    for n in range(30):
+        pipeline.send([{"follower": 0, "followee": m, "type": ("unfollow", "follow")[n % 2]} for m in range(1, 50)])
+        pipeline.publisher.notify()
+    wait_until(lambda: pipeline.publisher.is_store_away)
+    assert sum(each.dirty_rows for each in pipeline.cluster.each("waiting")) <= 50
+    redis_server.start()
+    pipeline.publish()
+    assert stored_rows(pipeline.repository, USER_GRAPH).row(0) == ("0", 0, 49)

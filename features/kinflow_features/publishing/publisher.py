@@ -46,6 +46,7 @@ class Publisher:
         self._wake, self._stop = threading.Event(), writers.stopping
         self._sweeper = Sweeper(cluster, writers, recorder)
         self._barriers: list[_Barrier] = []
+        self._refilled: threading.Event | None = None
         self._error: BaseException | None = None
         self._check_at = self._news_at = self._stale_at = 0.0
         self._must_refill = self.yield_to_backlog = False
@@ -124,38 +125,44 @@ class Publisher:
             self._check()
         if writers.has_lost_rows or self._stop.is_set():
             return 0
-        self.published_until = notified_at
         for barrier in reached:
             self._barriers.remove(barrier)
             self._recorder.awaited.append(barrier.written) if barrier.is_for_history else barrier.written.set()
+        if not self._refilled or self._refilled.is_set():
+            self.published_until = notified_at
         if self._recorder.work(share, is_busy=self.yield_to_backlog or stale > moved) or self._barriers:
             return 0
         return min(self._stale_at - time.monotonic(), _CHECK_SECONDS) if stale > moved else _CHECK_SECONDS
+
+    @property
+    def _yields(self) -> bool:
+        return self.yield_to_backlog and not self._barriers and not self._writers.has_lost_rows
 
     def _write_dirty(self) -> int:
         """Returns the stale values that were waiting."""
         dirty, stale = self._sweeper.count_waiting()
         for seconds in self._sweeper.dirty_rounds(dirty):
             until = time.monotonic() + min(_REST_PER_BACKLOG_WORK * seconds, _LONGEST_REST_SECONDS)
-            while self.yield_to_backlog and not (self._barriers or time.monotonic() > until or self._stop.wait(0.02)):
+            while self._yields and time.monotonic() < until and not self._stop.wait(0.02):
                 pass
         return stale
 
     def _write_stale(self, values: int, least_seconds: float) -> int:
         """Until there is news. Beside traffic it then rests, unless someone is waiting."""
         started = time.monotonic()
-        if not self._barriers and (started < self._stale_at or self.yield_to_backlog):
-            self._stale_at = max(self._stale_at, started + _QUIET_SECONDS * self.yield_to_backlog)
+        if not self._barriers and started < self._stale_at:
             return 0
-        is_quiet = started > self._news_at + _QUIET_SECONDS
+        is_quiet = started > self._news_at + _QUIET_SECONDS and not self._yields
 
         def goes_on() -> bool:
-            is_wanted_elsewhere = self._wake.is_set() or self._writers.has_lost_rows
-            return time.monotonic() < started + (least_seconds if is_wanted_elsewhere else _CHECK_SECONDS)
+            is_wanted_elsewhere = self._wake.is_set() or self._writers.has_lost_rows or self._yields
+            return time.monotonic() < started + (
+                least_seconds * (not self._yields) if is_wanted_elsewhere else _CHECK_SECONDS
+            )
 
         at_once = _STALE_VALUES_WHEN_QUIET if is_quiet else _STALE_VALUES_BESIDE_TRAFFIC
         moved = self._sweeper.write_stale(values, at_once, goes_on)
-        if self._news_at > started - _QUIET_SECONDS:
+        if not is_quiet:
             self._stale_at = time.monotonic() + min(_REST_PER_STALE_WORK * (time.monotonic() - started), 1)
         return moved
 
@@ -179,6 +186,7 @@ class Publisher:
         self._writers.has_lost_rows, self._must_refill, self._sweeper.charts_are_stale = False, False, True
         for barrier in self._barriers:
             barrier.stale_values = sys.maxsize
+        self._refilled = self.barrier()  # so that it gives way to no backlog
         self._writers.patiently(adopt_stored_ids)
         self._cluster.each("republish")
 

@@ -7,6 +7,7 @@ from kinflow_features.sharding.cluster import USERS_WHEN_IDLE, Cluster
 _IDLE_SECONDS = 1.0
 _LEAST_BACKLOG_SECONDS, _BACKLOG_WORK_PER_PASS = 15, 12
 _USERS_BESIDE_TRAFFIC, _USERS_PER_EVENT = 4000, 2
+_LEAST_WIDE_EVENTS = 50_000
 _WIDE_SHARE = 0.05  # of the identities: a backlog of this many events has touched nearly everyone
 
 
@@ -22,18 +23,18 @@ class ScorePacing:
 
     def note_change(self, events: int) -> None:
         self._is_behind = self._is_inexact = True
-        self._events, self._last_event = events, time.monotonic()
+        self._events, self._last_event = self._events + events, time.monotonic()
 
     def keep_up(self, has_backlog: bool) -> bool:
         """True if it ran a pass."""
-        started, events, self._events = time.monotonic(), self._events, 0
-        if has_backlog:
-            self._backlog_events += events
-            if started < self._next_backlog_pass:
-                return False
-        elif self._backlog_events > _WIDE_SHARE * self._cluster.identities:
+        started = time.monotonic()
+        if has_backlog and started < self._next_backlog_pass:
+            return False
+        events, self._events = self._events, 0
+        is_wide = self._backlog_events + events > max(_WIDE_SHARE * self._cluster.identities, _LEAST_WIDE_EVENTS)
+        if is_wide and not has_backlog:
             self._last_event = 0  # an exact pass costs no more than a rough one, and rows are then written once
-        self._backlog_events *= has_backlog
+        self._backlog_events = (self._backlog_events + events) * has_backlog
         is_idle = not has_backlog and started > self._last_event + _IDLE_SECONDS
         if is_due := self._is_behind or self._cluster.is_switching or (is_idle and self._is_inexact):
             most = USERS_WHEN_IDLE if is_idle else _USERS_BESIDE_TRAFFIC + _USERS_PER_EVENT * events
@@ -47,5 +48,6 @@ class ScorePacing:
         """True if it ran a pass."""
         if is_due := self._is_inexact or self._cluster.is_switching:
             self._cluster.settle()
-        self._is_behind, self._is_inexact, self._backlog_events = False, False, 0
+        self._is_behind = self._is_inexact = False
+        self._events = self._backlog_events = 0
         return is_due
