@@ -1,11 +1,14 @@
 """What goes to a Ray cluster with a job, and what is refused. `test_ray_cluster` has the real cluster."""
 
 import json
+import os
 import shlex
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import ray
+from ray._private.utils import update_envs
 
 from kinflow.cli import remote
 from kinflow.home import Home
@@ -30,8 +33,47 @@ def test_the_job_gets_the_same_command_line(monkeypatch, tmp_path):
         ["train", "hashtags", "--recipe=default", "--dimensions=8", f"--home={tmp_path}/home", "--json"],
     ]
     assert not list(tmp_path.iterdir())
-    with pytest.raises(KinflowError, match="cannot hold a password"):
-        entrypoint(["run", "--kafka=sasl://me:s3cret@broker"])
+    for login in ("--kafka=sasl://me:s3cret@broker", "--jetstream=me:s3cret@host", "--jetstream=host/?token=s3cret"):
+        with pytest.raises(KinflowError, match="cannot hold a password"):
+            entrypoint(["run", login])
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("KINFLOW_REDIS", "store:6379,password=s3cret"),  # as Feast spells it
+        ("KINFLOW_KAFKA__SERVERS", "me:s3cret@broker"),
+        ("KINFLOW_SOURCES", '[{"format": "jetstream", "url": "me:s3cret@host"}]'),
+    ],
+)
+def test_a_login_with_no_scheme_stays_behind(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    sent, withheld = environment(load_settings(Path()))
+    assert ("s3cret" in json.dumps(sent), withheld) == (False, [name])
+
+
+def test_own_features_reach_the_job_whatever_text_they_look_for():
+    Path("kinflow.toml").write_text(
+        '[own]\nfields = ["url"]\n[own.counters.links]\nevent = "post"\n'
+        'where = {url = ["https://example.com/@Ann", "${TICKER}", "$PATH"]}\n'
+    )
+    given = load_settings(Path())
+    sent, withheld = environment(given)
+    Path("kinflow.toml").unlink()
+    with mock.patch.dict(os.environ):
+        update_envs(sent)  # as Ray does for a job
+        assert (load_settings(Path()).own, withheld) == (given.own, [])
+
+
+def test_only_the_job_needs_the_password_of_the_schema_registry(monkeypatch):
+    Path("kinflow.toml").write_text('[schema_registry]\nurl = "https://registry.example.com"\nusername = "me"\n')
+    sent, _ = environment(given := load_settings(Path()))
+    with pytest.raises(KinflowError, match="needs both"):
+        given.schema_registry.client()
+    Path("kinflow.toml").unlink()
+    for name, value in (sent | {"KINFLOW_SCHEMA_REGISTRY__PASSWORD": "s3cret"}).items():
+        monkeypatch.setenv(name, value)
+    assert load_settings(Path()).schema_registry.client().login == "me:s3cret"
 
 
 def test_settings_go_with_the_job_and_secrets_do_not(monkeypatch):
@@ -82,3 +124,9 @@ def test_several_machines_need_a_server_and_a_shared_home(shared_ray, tmp_path, 
         check_cluster(Plan(home, load_settings(tmp_path)))
     home.writer_lock.touch()
     check_cluster(Plan(home, load_settings(tmp_path)))
+
+
+@pytest.mark.parametrize("store", ["none", "redis://[::1]:6379/2", "rediss+sentinel://a-1.example:26379,b/master"])
+def test_a_store_with_no_secret_goes_with_the_job(monkeypatch, store):
+    monkeypatch.setenv("KINFLOW_REDIS", store)
+    assert environment(load_settings(Path()))[0]["KINFLOW_REDIS"] == store

@@ -13,11 +13,14 @@ from pydantic_core import to_jsonable_python
 from kinflow.settings import Settings
 from kinflow_streams.errors import KinflowError
 
-_URL_WITH_LOGIN = re.compile(r"://\S*(@|[?&][\w-]*(password|token|secret|key)[\w-]*=)", re.IGNORECASE)
+# Only addresses are searched for a login: other text, such as a value that a counter looks for, may hold anything.
+_ADDRESS = re.compile(r"--kafka|--jetstream|url|.*__(URL|SERVERS)")
+_LOGIN = re.compile(r"@|[?&,][\w-]*(password|token|secret|key)[\w-]*=", re.IGNORECASE)
+_ONLY_NAMES_SERVERS = re.compile(r"none|[\w+]+://(?!:)[\w.:,/\[\]-]+")
 
 
 def entrypoint(arguments: Sequence[str]) -> str:
-    if any(map(_URL_WITH_LOGIN.search, arguments)):
+    if any(_is_secret(*argument.split("=", 1)) for argument in arguments if "=" in argument):
         raise KinflowError("A job's command line cannot hold a password. Set it in the cluster's environment instead.")
     return shlex.join(["exec", "kinflow", *arguments])  # so that a signal ends no shell before the command has
 
@@ -26,13 +29,14 @@ def environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
     """The settings that were given, as variables; and the names of those that are left out as secret."""
     sent, withheld = {}, []
     for name, value in _given(settings, "KINFLOW_"):
-        if name == "KINFLOW_REDIS" and value and not re.search(r"[@?]", value.get_secret_value()):
-            value = value.get_secret_value()  # it only names the server
-        if _is_secret(value):
+        if name == "KINFLOW_REDIS" and value and _ONLY_NAMES_SERVERS.fullmatch(value.get_secret_value()):
+            value = value.get_secret_value()
+        if _is_secret(name, value):
             withheld.append(name)
         elif value is not None:
             plain = to_jsonable_python(value.absolute() if isinstance(value, Path) else value)
-            sent[name] = plain if isinstance(plain, str) else json.dumps(plain)
+            # Ray would expand `$NAME` and `${NAME}` from the head's environment.
+            sent[name] = plain if isinstance(plain, str) else json.dumps(plain).replace("$", "\\u0024")
     return sent, withheld
 
 
@@ -45,7 +49,9 @@ def _given(section: BaseModel, prefix: str) -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{name.upper()}", value
 
 
-def _is_secret(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_is_secret, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, SecretStr) or bool(_URL_WITH_LOGIN.search(str(value)))
+def _is_secret(name: str, value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(_is_secret(*inner) for inner in value.items())
+    if isinstance(value, list):
+        return any(_is_secret("", each) for each in value)
+    return isinstance(value, SecretStr) or bool(_ADDRESS.fullmatch(name) and _LOGIN.search(str(value)))

@@ -6,6 +6,7 @@ from pydantic import Field, FilePath, SecretStr, field_validator, model_validato
 from pydantic_core import PydanticCustomError
 
 from kinflow.settings.section import Positive, Section
+from kinflow_streams.errors import KinflowError
 
 if TYPE_CHECKING:
     from kinflow_streams.sources.schema_registry import SchemaRegistry
@@ -45,15 +46,12 @@ class SchemaRegistrySettings(Section):
             raise PydanticCustomError("url", "it must be an http or https address with no login in it")
         return url
 
-    @model_validator(mode="after")
-    def _check_login(self) -> Self:
-        if bool(self.username) != bool(self.password):
-            raise PydanticCustomError("login", "logging in needs both `username` and `password`")
-        return self
-
     def client(self) -> "SchemaRegistry | None":
+        """The login is checked only here, since servers and submitters share the settings but not the password."""
         from kinflow_streams.sources.schema_registry import SchemaRegistry
 
+        if bool(self.username) != bool(self.password):
+            raise KinflowError("Logging in to the schema registry needs both schema_registry.username and .password.")
         login = f"{self.username}:{self.password.get_secret_value()}" if self.password else None
         ca_file = str(self.ca_file.absolute()) if self.ca_file else None
         return SchemaRegistry(self.url, login, ca_file, self.timeout_seconds) if self.url else None
