@@ -1,3 +1,4 @@
+import cProfile
 import json
 import time
 
@@ -164,14 +165,18 @@ def test_limits_are_where_they_are_said_to_be(within, past):
 
 
 def test_a_bad_message_does_not_slow_its_batch():
-    def seconds(messages):
-        started = time.process_time()
-        assert decode_messages(messages).tally.events >= len(good)
-        return time.process_time() - started
+    """The slow ways to decode make Python calls for each message, and the fast one makes none."""
+
+    def calls(messages, **options):
+        with cProfile.Profile() as profile:
+            assert decode_messages(messages, **options).tally.events >= len(good)
+        return sum(entry.callcount for entry in profile.getstats())
 
     good = [json.dumps(FOLLOW | {"followee": n, "ts": n}).encode() for n in range(50_000)]
     odd = [b"{", b"[" * 10**6, FOLLOW | {"ts": "soon"}, FOLLOW | {"id": 10**45}, {"user": "a", "text": "x" * 2**22}]
-    assert min(seconds([*odd, *good]) for _ in range(3)) < 3 * min(seconds(good) for _ in range(3)) + 0.05
+    calls([*odd, *good])  # the first use imports and compiles
+    usual, slow_way = calls(good), calls(good, mapping=SourceMapping(fields={"user": "actor"}))
+    assert calls([*odd, *good]) - usual < len(good) / 2 < slow_way - usual
 
 
 def test_the_keys_of_events_without_ids_are_those_in_stored_homes():
