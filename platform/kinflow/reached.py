@@ -9,7 +9,7 @@ from functools import cached_property
 from kinflow.home import Home
 from kinflow.pipeline.plan import Plan
 from kinflow_streams import durable
-from kinflow_streams.errors import KafkaUnavailableError
+from kinflow_streams.errors import JetstreamUnavailableError, KafkaUnavailableError
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.sources.kafka_options import KafkaOptions
 
@@ -47,13 +47,16 @@ def reached_store(plan: Plan) -> Reached:
     return Reached(plan.home, "store", redis.get_secret_value() if redis else plan.settings.feast.link())
 
 
+def reached_kafka(home: Home, options: KafkaOptions) -> Reached:
+    return Reached(home, "kafka", (options.servers, sorted(options.topics), options.api_version, options.security))
+
+
 @contextmanager
-def first_contact(home: Home, options: KafkaOptions, is_endless: bool) -> Iterator[None]:
-    """Around the check of Kafka that comes before a pipeline is loaded."""
-    reached = Reached(home, "kafka", (options.servers, sorted(options.topics), options.api_version, options.security))
+def first_contact(reached: Reached, is_endless: bool) -> Iterator[None]:
+    """Around the check of a source that comes before a pipeline is loaded."""
     try:
         yield
-    except KafkaUnavailableError as error:
+    except (KafkaUnavailableError, JetstreamUnavailableError) as error:
         if not (is_endless and reached.is_known):
             raise
         log.warning("%s These settings have worked before, so kinflow waits.", error)

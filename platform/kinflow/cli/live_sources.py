@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from kinflow.home import Home
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.mapping import topic_mapping
 
@@ -25,12 +26,17 @@ def jetstream_url(settings: "Settings") -> str | None:
     return urls[0] if urls else None
 
 
-def reachable_jetstream(address: str, start: str | None, accept_gap: bool, is_endless: bool) -> "JetstreamOptions":
+def reachable_jetstream(
+    home: Home, address: str, start: str | None, accept_gap: bool, is_endless: bool
+) -> "JetstreamOptions":
     """A failure now is most likely a wrong address, and is an error. Once this has worked, it is an outage."""
+    from kinflow.reached import Reached, first_contact
     from kinflow_streams.decoding.times import parse_past_time
     from kinflow_streams.sources.jetstream_options import JetstreamOptions
     from kinflow_streams.sources.jetstream_socket import JetstreamSocket
 
-    JetstreamSocket(options := JetstreamOptions(address), {}).close()
+    options = JetstreamOptions(address)
+    with first_contact(Reached(home, "jetstream", address), is_endless):
+        JetstreamSocket(options, {}).close()
     since = parse_past_time(start) if start else None
     return replace(options, start=since, accept_gap=accept_gap, outlasts_outages=is_endless)

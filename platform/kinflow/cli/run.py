@@ -29,7 +29,7 @@ def run(
 ) -> None:
     """Ingest from Kafka, publish to Feast, and retrain on schedule."""
     from kinflow.pipeline.plan import Plan
-    from kinflow.reached import first_contact
+    from kinflow.reached import first_contact, reached_kafka
     from kinflow.service import stream
     from kinflow_streams.decoding.times import parse_past_time
     from kinflow_streams.journal.journal import Journal
@@ -44,10 +44,10 @@ def run(
     if servers:
         options = kafka_options(settings, servers, topics)
         options = replace(options, accept_gap=accept_gap, start=parse_past_time(start) if start else None)
-        with first_contact(opened, options, is_endless=not until_idle):
+        with first_contact(reached_kafka(opened, options), is_endless=not until_idle):
             check_registry(options)
             KafkaTopics(options, Journal(opened.journal).progress.positions).close()
         options = replace(options, outlasts_outages=not until_idle)
-    live = reachable_jetstream(jetstream, start, accept_gap, not until_idle) if jetstream else None
+    live = reachable_jetstream(opened, jetstream, start, accept_gap, not until_idle) if jetstream else None
     stream(Plan(opened, settings, options, is_endless=not until_idle, jetstream=live))
     status(home, as_json)

@@ -2,10 +2,12 @@
 
 import errno
 import logging
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pkgutil import resolve_name
 from typing import IO
 
 from kinflow.embedded_ray import embedded_ray  # isort: skip (it must come before Ray)
@@ -25,6 +27,7 @@ log = logging.getLogger(__name__)
 _MOST_FRUITLESS_RELOADS = 5
 _HEALTHY_SECONDS = 10  # of running, after which a death is no longer one of a series
 _ROOM_TO_GO_ON = 64 * 2**20
+_SECONDS_BETWEEN_WARNINGS = 60
 
 
 class Owner:
@@ -34,6 +37,7 @@ class Owner:
         self._ingested: IngestProgress = {}
         self._loaded_at: float | None = None
         self._deaths = self.reloads = 0
+        self._warn_at = 0.0
         self.is_full = self.is_store_away = False
 
     def step(self) -> None:
@@ -57,20 +61,14 @@ class Owner:
             time.sleep(0.2)
             return False
         try:
-            if not self.pipeline:
-                self.pipeline = Pipeline(self._plan, self._ingested)
-                self.reloads += self._loaded_at is not None
-                self._loaded_at, self.is_full, self.is_store_away = time.monotonic(), False, False
-                self._store.note()
-            action(self.pipeline)
+            with _raising_refusals_to_start():
+                action(self.pipeline or self._load())
         except (RayActorError, ActorUnschedulableError, ObjectLostError, OutOfMemoryError) as error:
             self._note_death(error)
         except (StoreUnavailableError, KafkaUnavailableError) as error:
             if not (self._plan.is_endless and self._store.is_known):  # it may be a wrong setting
                 raise
-            self.is_store_away = isinstance(error, StoreUnavailableError)
-            log.warning("%s", error)
-            time.sleep(1)
+            self._note_outage(error)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise
@@ -79,6 +77,24 @@ class Owner:
             return True
         self.abandon()
         return False
+
+    def _load(self) -> Pipeline:
+        if self.is_store_away:  # a load begins by checking the whole snapshot, which is too much work to repeat
+            with closing(self._plan.repository().open_store()) as store:
+                store.read_marker()
+            self.is_store_away = False
+        self.pipeline = Pipeline(self._plan, self._ingested)
+        self.reloads += self._loaded_at is not None
+        self._loaded_at, self.is_full, self._warn_at = time.monotonic(), False, 0.0
+        self._store.note()
+        return self.pipeline
+
+    def _note_outage(self, error: KinflowError) -> None:
+        self.is_store_away = isinstance(error, StoreUnavailableError)
+        if time.monotonic() >= self._warn_at:
+            self._warn_at = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+            log.warning("%s", error)
+        time.sleep(1)
 
     def _note_death(self, error: Exception) -> None:
         ran_well = self.pipeline and time.monotonic() > (self._loaded_at or 0) + _HEALTHY_SECONDS
@@ -98,6 +114,17 @@ class Owner:
     def _has_room(self) -> bool:
         disk = shutil.disk_usage(self._plan.home.folder)
         return disk.free > min(_ROOM_TO_GO_ON, disk.total // 20)
+
+
+@contextmanager
+def _raising_refusals_to_start() -> Iterator[None]:
+    """Ray reports an error in an actor's constructor as a death, and keeps only its traceback."""
+    try:
+        yield
+    except RayActorError as death:
+        for name, message in re.findall(r"^(kinflow[\w.]+Error): (.*)", str(death), re.MULTILINE)[-1:]:
+            raise resolve_name(name)(message) from death
+        raise
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 import polars as pl
-from websockets.exceptions import WebSocketException
+from websockets.exceptions import InvalidProxy, InvalidURI, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from kinflow_streams import clock
@@ -102,7 +102,8 @@ class JetstreamSocket:
         self._outage, self._connecting = str(self._unavailable(error)), self._connect()
 
     def _unavailable(self, error: BaseException) -> JetstreamUnavailableError:
-        return JetstreamUnavailableError(f"Jetstream at {self._options.host} failed: {error}. Check the address.")
+        cause = error.msg if isinstance(error, InvalidURI | InvalidProxy) else error  # those quote a URL and its login
+        return JetstreamUnavailableError(f"Jetstream at {self._options.host} failed: {cause}. Check the address.")
 
 
 def _hang_up(connecting: Future[ClientConnection]) -> None:
