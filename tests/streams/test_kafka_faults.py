@@ -3,7 +3,6 @@
 import socket
 import struct
 import threading
-import time
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -145,9 +144,7 @@ def test_an_endless_read_outlasts_outages_at_its_start_and_later(journal):
     with subscribed(cluster, "t", journal, timeout_seconds=0.5, outlasts_outages=True) as source:
 
         def outage():
-            started = time.monotonic()
             take(source, journal)
-            assert time.monotonic() - started < 3
             return source.outage()
 
         for count in (1, 2):

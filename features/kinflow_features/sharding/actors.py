@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property, partial
 from itertools import cycle
 from typing import Any
 
@@ -15,7 +16,13 @@ from kinflow_streams.errors import KinflowError
 
 class _Host:
     def __init__(self, factory: Callable[..., Any], *args: Any) -> None:
-        self._target = factory(*args)
+        self._make = partial(factory, *args)
+        with suppress(KinflowError):  # Ray would report it as a death; each call tries again, and raises it
+            _ = self._target
+
+    @cached_property
+    def _target(self) -> Any:
+        return self._make()
 
     def call(self, method: str | Callable[..., Any], *args: Any) -> Any:
         return invoke(self._target, method, *args)

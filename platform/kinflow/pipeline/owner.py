@@ -2,12 +2,10 @@
 
 import errno
 import logging
-import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from pkgutil import resolve_name
 from typing import IO
 
 from kinflow.embedded_ray import embedded_ray  # isort: skip (it must come before Ray)
@@ -61,8 +59,7 @@ class Owner:
             time.sleep(0.2)
             return False
         try:
-            with _raising_refusals_to_start():
-                action(self.pipeline or self._load())
+            action(self.pipeline or self._load())
         except (RayActorError, ActorUnschedulableError, ObjectLostError, OutOfMemoryError) as error:
             self._note_death(error)
         except (StoreUnavailableError, KafkaUnavailableError) as error:
@@ -114,17 +111,6 @@ class Owner:
     def _has_room(self) -> bool:
         disk = shutil.disk_usage(self._plan.home.folder)
         return disk.free > min(_ROOM_TO_GO_ON, disk.total // 20)
-
-
-@contextmanager
-def _raising_refusals_to_start() -> Iterator[None]:
-    """Ray reports an error in an actor's constructor as a death, and keeps only its traceback."""
-    try:
-        yield
-    except RayActorError as death:
-        for name, message in re.findall(r"^(kinflow[\w.]+Error): (.*)", str(death), re.MULTILINE)[-1:]:
-            raise resolve_name(name)(message) from death
-        raise
 
 
 @contextmanager
