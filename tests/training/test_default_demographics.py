@@ -9,6 +9,7 @@ import pytest
 from kinflow_features.labels import GENDER, hiding
 from kinflow_features.models import Models
 from kinflow_streams.events import column_keys
+from kinflow_streams.key_index import KeyIndex
 from kinflow_training.catalogue import promoted_models, run_job
 from kinflow_training.demographics.data import Data
 from kinflow_training.demographics.default.recipe import fit_default
@@ -64,7 +65,7 @@ def test_the_shards_serve_what_training_computes(trained):
         pipeline.send(trained.events[start : start + 2000])
     served = pipeline.settled()
     ids = [id for id, source in served["user_demographics:gender_source"].items() if source == "inferred"]
-    rows = trained.data.graph.index.find(column_keys(pl.Series(ids), trained.journal.header.seed))
+    rows = KeyIndex.of(trained.data.graph.keys).find(column_keys(pl.Series(ids), trained.journal.header.seed))
     expected = trained.fitted.shares(rows)
     assert len(ids) > 500
     np.testing.assert_allclose([served["user_demographics:p_female"][id] for id in ids], expected[:, 0], atol=0.001)

@@ -10,6 +10,7 @@ from kinflow_features.labels import hiding
 from kinflow_features.scores.propagation import Propagation
 from kinflow_features.structures.table import Table
 from kinflow_streams.events import column_keys
+from kinflow_streams.key_index import KeyIndex
 from kinflow_training.alignment import aligned
 from kinflow_training.demographics.data import Data
 from kinflow_training.demographics.evaluation import evaluate
@@ -31,7 +32,9 @@ def data_of(folder, events):
 
 
 def rows_of(data, ids):
-    return data.graph.index.find(column_keys(pl.Series(list(ids), dtype=pl.String), data.journal.header.seed))
+    return KeyIndex.of(data.graph.keys).find(
+        column_keys(pl.Series(list(ids), dtype=pl.String), data.journal.header.seed)
+    )
 
 
 @pytest.fixture(scope="module")

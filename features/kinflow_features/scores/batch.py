@@ -9,7 +9,6 @@ from scipy import sparse
 
 from kinflow_features.scores.signal import Direction, Signal, UserFacts
 from kinflow_streams.arrays import Floats, Ints, Keys
-from kinflow_streams.key_index import KeyIndex
 
 _ROWS_AT_ONCE = 65_536
 
@@ -33,10 +32,6 @@ class FixedGraph:
     def degrees(self) -> Ints:
         followers = np.bincount(self.follows.indices, minlength=len(self.keys))
         return np.column_stack([followers, np.diff(self.follows.indptr), np.diff(self.links.indptr)])
-
-    @cached_property
-    def index(self) -> KeyIndex:
-        return KeyIndex.of(self.keys)
 
     def matrix(self, direction: Direction) -> sparse.sparray:
         """Its product with everyone's values gives everyone's sums."""
