@@ -13,7 +13,8 @@ from feast.type_map import python_values_to_proto_values
 
 from kinflow_features.serving import views
 from kinflow_features.serving.lookup import Lookup
-from kinflow_features.serving.repository import Repository, store_of
+from kinflow_features.serving.readers import reader_of
+from kinflow_features.serving.repository import Repository
 from kinflow_features.serving.views import VIEWS, Update
 from kinflow_streams.errors import KinflowError
 from support.servers import RedisServer
@@ -69,7 +70,7 @@ def served(request, tmp_path):
 
 
 def test_stock_feast_and_our_reader_read_what_was_written(served):
-    lookup = Lookup(store_of(served.repository.folder))
+    lookup = Lookup(reader_of(served.repository.folder, lambda: None))
     for view in VIEWS.values():
         assert read(served.feast, view) == lookup.columns(view, IDS) == sample(view)
         assert read(served.feast, view, ["nobody"]) == lookup.columns(view, ["nobody"])
@@ -146,7 +147,9 @@ def test_a_password_works_and_stays_out_of_the_repository(tmp_path):
     try:
         served = Served(tmp_path / "feast", server)
         assert read(served.feast, views.USER_GRAPH) == sample(views.USER_GRAPH)
-        assert Lookup(store_of(tmp_path / "feast")).columns(views.USER_GRAPH, IDS) == sample(views.USER_GRAPH)
+        assert Lookup(reader_of(tmp_path / "feast", lambda: None)).columns(views.USER_GRAPH, IDS) == sample(
+            views.USER_GRAPH
+        )
     finally:
         server.stop()
     assert not any(b"1e5=p" in file.read_bytes() for file in (tmp_path / "feast").rglob("*") if file.is_file())

@@ -48,7 +48,9 @@ class Repository:
         if self.link and self.link.join_key != USER:
             _require_free(self.link.join_key, self.views)
         self.history = History.of(folder, bool(self.link and self.link.naming("").user_key.is_numeric))
-        self._before = stored_config(folder).get("online_store") or _SQLITE
+        stored = stored_config(folder)
+        self._before = stored.get("online_store") or _SQLITE
+        self._is_renamed = stored.get("project", project) != project
         self._online = self._before if redis_url is None and not self.link else _SQLITE
         if redis_url and redis_url != NO_REDIS:
             if self.link:
@@ -87,7 +89,10 @@ class Repository:
         if self.host:
             _ = self.edition  # nothing is created in the user's store before they have applied the views
             return open_host_store(self.host, self.folder, views, is_writer=True)
-        return _open(self.folder, self._project, self._redis, views, is_writer=True)
+        naming = Naming(self._project)
+        if self._redis:
+            return RedisStore(self._redis, naming)
+        return SqliteStore(self.folder / _SQLITE["path"], naming, is_writer=True, views=views)
 
     def retired_views(self) -> list[View]:
         """Those whose definition has changed or gone. Their rows must be removed before `prepare` forgets them."""
@@ -118,10 +123,13 @@ class Repository:
         describe(self.folder, self.views)
         apply(self.folder, config, registry)
         durable.overwrite(self.folder / "kinflow_views.py", _DEFINITIONS.encode())
+        if self._is_renamed:  # while the settings still tell of it
+            self._delete_sqlite()
         durable.overwrite(settings, yaml.safe_dump(config, sort_keys=False).encode())
-        if self.link or self._online != _SQLITE:  # no later erasure would reach these rows
-            for file in self.folder.glob(f"{_SQLITE['path']}*"):
-                file.unlink()
+        if self.link or self._online != _SQLITE:
+            self._delete_sqlite()
+        if self._is_renamed and self._before != _SQLITE:
+            log.warning("The project has changed. The rows of the old one stay in Redis: remove them yourself.")
         if self._before not in (_SQLITE, self._online):
             log.warning("The online store has changed. The rows in the old Redis stay there: remove them yourself.")
         if self._link_before not in (None, self.link):
@@ -130,14 +138,10 @@ class Repository:
             )
         durable.overwrite(applied, wanted)
 
-
-def store_of(folder: Path) -> OnlineStore:
-    """For reading: the store that a repository's own settings name, as any Feast client would find it."""
-    if link := stored_link(folder):
-        return open_host_store(Host.of(link), folder, views_of(folder), is_writer=False)
-    if not (config := stored_config(folder)):
-        raise KinflowError(f"{folder.parent} holds no features yet. Run `kinflow ingest` or `kinflow run` first.")
-    return _open(folder, config["project"], _redis_of(config["online_store"]), views_of(folder), is_writer=False)
+    def _delete_sqlite(self) -> None:
+        """Its rows are no longer kept up to date, and no later erasure would reach them."""
+        for file in self.folder.glob(f"{_SQLITE['path']}*"):
+            file.unlink()
 
 
 def _chosen(given: Link | None, before: Link | None) -> Link | None:
@@ -156,8 +160,3 @@ def _require_free(join_key: str, views: Views) -> None:
 
 def _redis_of(online: dict[str, str]) -> RedisAddress | None:
     return RedisAddress.from_feast(online) if online["type"] == "redis" else None
-
-
-def _open(folder: Path, project: str, redis: RedisAddress | None, views: Views, is_writer: bool) -> OnlineStore:
-    naming = Naming(project)
-    return RedisStore(redis, naming) if redis else SqliteStore(folder / _SQLITE["path"], naming, is_writer, views)
