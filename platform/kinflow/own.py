@@ -8,7 +8,7 @@ from kinflow.settings.own import CounterSettings, OwnSettings
 from kinflow_features.own import KINDS, NUMBERS, Counter, Label, Own
 from kinflow_features.serving.own_views import own_views
 from kinflow_features.serving.references import suggestion
-from kinflow_features.serving.views import VIEWS
+from kinflow_features.serving.views import USER, VIEWS
 from kinflow_streams.clock import HOUR
 from kinflow_streams.decoding.event_types import EVENT_TYPES, UNDO
 from kinflow_streams.decoding.own_fields import plain_words
@@ -40,7 +40,7 @@ def own_definitions(settings: OwnSettings) -> Own:
     for label in own.labels:
         _check_new(f"labels.{label.name}.classes", label.classes, ())
     views, built_in = own_views(own), [feature for view in VIEWS.values() for feature in view.types]
-    _check_new("counters` or `own.labels", (view.name for view in views), VIEWS)
+    _check_new("counters` or `own.labels", (view.name for view in views), [*VIEWS, USER])
     _check_new("counters` or `own.labels", (name for view in views for name in view.types), [*built_in, *_RESERVED])
     return own
 

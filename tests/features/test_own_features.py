@@ -139,6 +139,7 @@ def test_a_debezium_table_of_own_labels_leaves_gender_alone():
         ({"counters": {"x": {"event": "follow", "sum": "seconds"}}}, "listed in `own.fields`"),
         ({"counters": {"x": {"event": "like", "where": {"tags": "a"}}}}, "x.where"),
         ({"counters": {"graph": {"event": "post"}}}, "'user_graph' is taken"),
+        ({"counters": {"id": {"event": "post"}}}, "'user_id' is taken"),  # by the entity
         ({"counters": {"followers": {"event": "post"}}}, "'followers' is taken"),
         ({"counters": {"x": {"event": "post"}}, "labels": {"x": {"classes": [1, 2]}}}, "'user_x' is taken"),
         ({"labels": {"x": {"classes": ["en", "EN"]}}}, "'en' is taken"),
