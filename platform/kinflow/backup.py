@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kinflow.home import Home
+from kinflow.settings.kept import KEPT_FILE
 from kinflow_features.serving.repository import Repository
 from kinflow_streams import durable
 from kinflow_streams.errors import DamagedJournalError, KinflowError
@@ -14,7 +15,7 @@ from kinflow_streams.journal.records import Progress
 from kinflow_streams.journal.recovery import reading
 from kinflow_streams.locks import locked
 
-_OWN_FILES = ("deny.txt", "kinflow.toml", "schedule.json")
+_OWN_FILES = ("deny.txt", "kinflow.toml", "schedule.json", KEPT_FILE)
 
 
 def back_up(home: Home, folder: Path) -> Progress:

@@ -1,4 +1,4 @@
-"""Settings: the environment, then `kinflow.toml` in the working folder, then the one in the home."""
+"""Settings: the environment, then `kinflow.toml` in the working folder, then the one in the home, then what it kept."""
 
 import os
 import tomllib
@@ -18,6 +18,7 @@ from kinflow.settings.feast import FeastSettings
 from kinflow.settings.features import HistorySettings, PropagationSettings
 from kinflow.settings.http import HttpSettings
 from kinflow.settings.kafka import KafkaSettings
+from kinflow.settings.kept import kept_for
 from kinflow.settings.monitoring import MonitoringSettings
 from kinflow.settings.own import OwnSettings
 from kinflow.settings.sources import SchemaRegistrySettings, SourceSettings
@@ -59,12 +60,16 @@ def load_settings(home: Path) -> Settings:
 
     class FromFiles(Settings):
         @classmethod
-        def settings_customise_sources(cls, settings_cls: type[BaseSettings], *_: Any, **__: Any) -> tuple[Any, ...]:
-            return EnvSettingsSource(settings_cls), TomlConfigSettingsSource(settings_cls, files, deep_merge=True)
+        def settings_customise_sources(
+            cls, settings_cls: type[BaseSettings], init_settings: Any, *_: Any, **__: Any
+        ) -> tuple[Any, ...]:
+            in_files = TomlConfigSettingsSource(settings_cls, files, deep_merge=True)
+            return EnvSettingsSource(settings_cls), in_files, init_settings
 
     warn_of_mistyped_variables(Settings, os.environ)
     try:
-        return FromFiles()
+        given = FromFiles()
+        return FromFiles(**kept) if (kept := kept_for(given, home)) else given
     except ValidationError as error:
         # Not pydantic's own message, which quotes the value: it may be a secret.
         fault = error.errors()[0]
