@@ -13,6 +13,8 @@ import kinflow
 from kinflow.api.app import create_app
 from kinflow.home import Home
 from kinflow.own import own_definitions
+from kinflow.pipeline.owner import owning
+from kinflow.pipeline.plan import Plan
 from kinflow.settings import load_settings
 from kinflow.settings.own import OwnSettings
 from kinflow_features.publishing.retiring import retire
@@ -20,7 +22,9 @@ from kinflow_features.serving.lookup import Lookup
 from kinflow_features.serving.own_views import all_views
 from kinflow_features.serving.repository import Repository
 from kinflow_features.serving.views import Update
+from kinflow_streams.background import in_background
 from kinflow_streams.errors import KinflowError
+from kinflow_streams.locks import try_lock
 from support.http import call, in_thread, look_up
 from support.stored_files import files_holding
 
@@ -34,6 +38,15 @@ counters.pets = {{ event = "post", where = {{ tags = "#Cats" }} }}
 counters.watched = {{ event = "view", credit = "author", sum = "seconds", half_life_hours = 24 }}
 counters.fans = {{ event = "follow", credit = "followee" }}
 labels.language = {{ classes = ["en", "de"] }}
+"""
+IN_THE_WORKING_FOLDER = """
+project = "mine"
+history.keep_days = 0
+[own]
+events = ["view"]
+fields = ["seconds", "note"]
+counters.watched = { event = "view", credit = "author", sum = "seconds" }
+labels.language = { classes = ["en", "de"] }
 """
 CHANGED = """
 [own.counters]
@@ -85,6 +98,46 @@ def test_a_definition_from_start_to_end(home, tmp_path):
     with pytest.raises(KinflowError, match="no view 'user_language'"):
         client.get_online_features(["user_language"], {"user_id": ["ann"]})
     home.run("verify")
+
+
+def test_every_source_gives_own_fields_and_a_command_without_the_settings_loses_nothing(home, kafka, monkeypatch):
+    def view(seconds, user="bob"):
+        return {"type": "view", "user": user, "author": "ann", "id": f"v{seconds}", "seconds": seconds}
+
+    def watched():
+        return home.feast().get_online_features(["user_watched:watched"], {"user_id": ["ann"]}).to_dict()["watched"]
+
+    if kafka.api_version:
+        monkeypatch.setenv("KINFLOW_KAFKA__API_VERSION", kafka.api_version)
+    (settings := Path("kinflow.toml")).write_text(IN_THE_WORKING_FOLDER)
+    label = {"type": "label", "user": "leaver-7", "language": "secret-tongue"}
+    kafka.send(topic := kafka.topic(), [view(1), view(2, "leaver-7") | {"note": "secret-note"}, label])
+    home.run("run", "--kafka", kafka.servers, "--topic", topic, "--until-idle")
+    assert watched() == [3]
+
+    settings.unlink()
+    pl.DataFrame([view(4.5)]).write_parquet("views.parquet")
+    home.run("ingest", "views.parquet")
+    assert (watched(), home.feast().project) == ([7.5], "mine")
+
+    folders, kept = Home(home.folder), load_settings(home.folder)
+    assert kept.history.keep_days == 0
+    plan, app = Plan(folders, kept), create_app(folders, kept.http)
+    with try_lock(folders.run_lock), owning(plan, try_lock(folders.writer_lock)) as owner, in_thread(app) as url:
+        owner.step()
+        posted = in_background(lambda: call(url, "/events", view(8)))
+        while not posted.done():
+            owner.step()
+    assert watched() == [15.5]
+
+    settings.write_text('project = "renamed"')
+    assert files_holding(home.folder, "secret-note") and files_holding(home.folder, "secret-tongue")
+    home.run("erase", "leaver-7", "--now")
+    assert (watched(), home.feast().project) == ([13.5], "renamed")
+    assert not files_holding(home.folder, "leaver-7", "secret-note", "secret-tongue")
+
+    settings.write_text("own.events = []")
+    assert load_settings(home.folder).own == OwnSettings()
 
 
 def test_a_removed_view_leaves_redis_and_the_others_stay(tmp_path, redis_server):
