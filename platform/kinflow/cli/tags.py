@@ -33,6 +33,8 @@ def recommend(
     """Suggest more tags for a post, best first."""
     recommender = _open(home).recommender
     for query in (line.split() for line in sys.stdin) if tags == ["-"] else [tags or []]:
+        if not as_json and (unknown := recommender.unknown(query)):
+            typer.echo(f"No post has {', '.join(map(repr, unknown))}, so you may get only popular tags.", err=True)
         _show(recommender.recommend(query, top, user, prefix, method), as_json)
         sys.stdout.flush()
 
@@ -92,7 +94,10 @@ def distance(first: Post, second: Post, home: HomeOption = DEFAULT_HOME, as_json
 @app.command()
 def trending(top: Top = 10, home: HomeOption = DEFAULT_HOME, as_json: JsonOption = False) -> None:
     """The tags that have risen most over their usual rate."""
-    _show(_open(home).explorer.trending(top), as_json)
+    if (rising := _open(home).explorer.trending(top)) or as_json:
+        _show(rising, as_json)
+    else:
+        typer.echo("No tag is trending. That takes recent, dated posts, and three authors.")
 
 
 @app.command()
