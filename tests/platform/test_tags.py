@@ -72,6 +72,17 @@ def test_trending_ranks_by_rise_and_needs_three_authors(untrained):
     assert "spam" not in trending
 
 
+def test_an_answer_that_rests_on_nothing_says_so(untrained):
+    assert "No post has 'unheard-of', so" in untrained.run("tags", "recommend", "#Sun", "unheard-of").stderr
+    assert not untrained.run("tags", "recommend", "#Sun").stderr
+    (denied := untrained.folder / "deny.txt").write_text("\n".join(names(untrained, "trending", "--top", 1000)))
+    answer = untrained.run("tags", "trending").stdout
+    denied.unlink()
+    assert "No tag is trending" in answer
+    with pytest.raises(KinflowError, match="Did you mean hashtag_stats"):
+        untrained.run("export", "hashtag_stat", "--count")
+
+
 def test_the_deny_list_applies_without_a_restart(untrained):
     queries, deny_list = Queries(untrained.folder), untrained.folder / "deny.txt"
     assert queries.recommender.recommend(["sun"], 1)[0][0] == "beach"

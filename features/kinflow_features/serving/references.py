@@ -18,7 +18,7 @@ class UnknownViewError(KinflowError):
 
 def view_named(name: str, views: Views = VIEWS) -> View:
     if name not in views:
-        raise UnknownViewError(f"There is no view {name!r}. The views are {', '.join(views)}.")
+        raise UnknownViewError(f"There is no view {name!r}. {suggestion(name, views)}")
     return views[name]
 
 

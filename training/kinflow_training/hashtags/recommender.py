@@ -51,6 +51,11 @@ class Recommender:
         wanted = (item for item in ranked if item[0] not in unwanted and item[0].startswith(prefix))
         return self._live.first_allowed(wanted, top)
 
+    def unknown(self, tags: Sequence[str]) -> list[str]:
+        """Those that no post has."""
+        related = self._live.related([normalise_tag(tag) for tag in tags[:MAX_TAGS]])
+        return [tag for tag, found in zip(tags, related, strict=False) if not found.posts]
+
     def _by_mean_vector(self, given: list[str], top: int, prefix: str) -> dict[str, float]:
         vectors = self._promoted.vectors()
         if not len(vectors.known_rows(given)):
