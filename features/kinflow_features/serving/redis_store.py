@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from kinflow_features.serving.naming import Naming
 from kinflow_features.serving.redis_layout import Layout
 from kinflow_features.serving.redis_reader import RedisReader, hash_field
 from kinflow_features.serving.redis_slots import slots_of, witnesses
-from kinflow_features.serving.redis_url import Node, RedisAddress
+from kinflow_features.serving.redis_url import CLUSTER, Node, RedisAddress
 from kinflow_features.serving.redis_wire import Commands, pack
 from kinflow_features.serving.views import Update, View
 from kinflow_streams.texts import Texts
@@ -27,14 +28,20 @@ class RedisStore(RedisReader):
     def __init__(self, address: RedisAddress, naming: Naming) -> None:
         super().__init__(address, naming)
         self._marker_key = f"kinflow:marker:{naming.owner}:"
+        self._is_cluster = address.kind == CLUSTER
 
     def write(self, updates: Sequence[Update], now: int, marker: bytes, slot: str = "") -> bytes | None:
         """In a cluster every node has copies of the marker. Unless all were the same, there was none."""
         layout, stamp = self._servers.layout(), encoding.timestamp(now)
         keys = pa.array(witnesses(self._marker_key + slot, layout), pa.large_binary())
         swaps = keys, _commands(b"GETSET", keys, marker)
-        rows = [keyed for update in updates for keyed in self._changes(update, stamp)]
-        replies = self._servers.send(_by_node([*rows, swaps], layout))
+        batches = chain((keyed for update in updates for keyed in self._changes(update, stamp)), [swaps])
+        if self._is_cluster:
+            shares = _by_node(list(batches), layout)
+        else:  # the server works on one view while the next is encoded
+            size = sum(len(update.rows) + len(update.removed) for update in updates) + len(keys)
+            shares = {layout.nodes[0]: Commands((_bytes_of(commands) for _, commands in batches), size)}
+        replies = self._servers.send(shares)
         found = {old for node, some in _by_node([swaps], layout).items() for old in replies[node][-some.size :]}
         return _agreed(found)
 

@@ -1,6 +1,6 @@
 """Sends packed commands to several Redis servers at once, and parses the replies without a Python call for each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import hiredis
@@ -14,7 +14,7 @@ _BYTES_AT_ONCE = 2**16  # the parser moves its whole buffer up now and then
 
 
 class Commands(NamedTuple):
-    packed: Sequence[bytes | memoryview]
+    packed: Iterable[bytes | memoryview]  # those for a cluster may be read twice
     size: int
 
     def apart(self) -> list[bytes]:
