@@ -92,3 +92,14 @@ def slices(length: int, size: int) -> list[slice]:
 
 def rows_naming(column: Ints, wanted: Ints) -> Ints:
     return np.flatnonzero(np.isin(column, wanted, kind="table"))
+
+
+@kernel
+def take(table: Array, rows: Ints) -> Array:
+    """`table[rows]` for a large table of short rows, several times as fast."""
+    taken = np.empty((len(rows), table.shape[1]), table.dtype)
+    for i, row in enumerate(rows):
+        prefetch(table, rows[min(i + 2 * AHEAD, len(rows) - 1)])
+        for j in range(table.shape[1]):
+            taken[i, j] = table[row, j]
+    return taken

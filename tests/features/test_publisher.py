@@ -63,7 +63,7 @@ def test_a_backlog_holds_up_neither_a_refill_nor_stale_rows(pipeline, redis_serv
     pipeline.publish()
     pipeline.cluster.each("republish")
     wait_until(
-        lambda: pipeline.publisher.notify() or not any(each.stale_values for each in pipeline.cluster.each("waiting"))
+        lambda: pipeline.publisher.notify() or not any(each.stale_rows for each in pipeline.cluster.each("waiting"))
     )
 
 

@@ -19,7 +19,7 @@ from kinflow_streams.key_index import KeyIndex
 from kinflow_streams.kinds import Kind
 
 MOST_PERIODS = 10_000
-_VALUES_AT_ONCE = 500_000
+_ROWS_AT_ONCE = 100_000
 
 
 class Replay:
@@ -64,7 +64,7 @@ class Replay:
             cluster.spread(exact=True)
             parts = NewParts(history)
             cluster.each("note_loaded", False)  # one queue for each view, so that a part names an id once
-            while updates := cluster.each("drain_stale", _VALUES_AT_ONCE, end)[0]:
+            while updates := cluster.each("drain_stale", _ROWS_AT_ONCE, end)[0]:
                 for update in updates:
                     parts.add(update, end)
             parts.add(charts.merge(cluster.each("leaders", end)), end)

@@ -22,7 +22,7 @@ from kinflow_streams import clock
 PATIENCE_SECONDS = 30
 _CHECK_SECONDS = 2.0
 _QUIET_SECONDS = 0.5
-_STALE_VALUES_BESIDE_TRAFFIC, _STALE_VALUES_WHEN_QUIET = 12_000, 100_000
+_STALE_ROWS_BESIDE_TRAFFIC, _STALE_ROWS_WHEN_QUIET = 1500, 20_000
 _REST_PER_STALE_WORK = 4
 _REST_PER_BACKLOG_WORK, _LONGEST_REST_SECONDS = 20, 5  # most rows would only be written again
 
@@ -31,7 +31,7 @@ _REST_PER_BACKLOG_WORK, _LONGEST_REST_SECONDS = 20, 5  # most rows would only be
 class _Barrier:
     written: threading.Event
     is_for_history: bool
-    stale_values: int = sys.maxsize  # that are still ahead of it
+    stale_rows: int = sys.maxsize  # that are still ahead of it
 
 
 class Publisher:
@@ -118,8 +118,8 @@ class Publisher:
         share = (time.monotonic() - started) / 4  # that the less urgent work gets even so
         moved = self._write_stale(stale, share)
         for barrier in barriers:
-            barrier.stale_values = min(barrier.stale_values, stale) - moved
-        reached = [barrier for barrier in barriers if barrier.stale_values <= 0]
+            barrier.stale_rows = min(barrier.stale_rows, stale) - moved
+        reached = [barrier for barrier in barriers if barrier.stale_rows <= 0]
         self._sweeper.write_charts(hurry=bool(reached))
         if reached or time.monotonic() > self._check_at:
             self._check()
@@ -139,7 +139,7 @@ class Publisher:
         return self.yield_to_backlog and not self._barriers and not self._writers.has_lost_rows
 
     def _write_dirty(self) -> int:
-        """Returns the stale values that were waiting."""
+        """Returns how many stale rows were waiting."""
         dirty, stale = self._sweeper.count_waiting()
         for seconds in self._sweeper.dirty_rounds(dirty):
             until = time.monotonic() + min(_REST_PER_BACKLOG_WORK * seconds, _LONGEST_REST_SECONDS)
@@ -147,7 +147,7 @@ class Publisher:
                 pass
         return stale
 
-    def _write_stale(self, values: int, least_seconds: float) -> int:
+    def _write_stale(self, rows: int, least_seconds: float) -> int:
         """Until there is news. Beside traffic it then rests, unless someone is waiting."""
         started = time.monotonic()
         if not self._barriers and started < self._stale_at:
@@ -160,8 +160,8 @@ class Publisher:
                 least_seconds * (not self._yields) if is_wanted_elsewhere else _CHECK_SECONDS
             )
 
-        at_once = _STALE_VALUES_WHEN_QUIET if is_quiet else _STALE_VALUES_BESIDE_TRAFFIC
-        moved = self._sweeper.write_stale(values, at_once, goes_on)
+        at_once = _STALE_ROWS_WHEN_QUIET if is_quiet else _STALE_ROWS_BESIDE_TRAFFIC
+        moved = self._sweeper.write_stale(rows, at_once, goes_on)
         if not is_quiet:
             self._stale_at = time.monotonic() + min(_REST_PER_STALE_WORK * (time.monotonic() - started), 1)
         return moved
@@ -185,7 +185,7 @@ class Publisher:
         self._writers.tell("check")  # they forget the markers that were lost
         self._writers.has_lost_rows, self._must_refill, self._sweeper.charts_are_stale = False, False, True
         for barrier in self._barriers:
-            barrier.stale_values = sys.maxsize
+            barrier.stale_rows = sys.maxsize
         self._refilled = self.barrier()  # so that it gives way to no backlog
         self._writers.patiently(adopt_stored_ids)
         self._cluster.each("republish")

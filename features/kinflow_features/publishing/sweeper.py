@@ -19,9 +19,9 @@ class Sweeper:
         self._charts_at = 0.0
 
     def count_waiting(self) -> tuple[int, int]:
-        """Dirty rows and stale values, each in the longest queue of any shard."""
-        dirty_rows, stale_values = map(max, zip(*self._cluster.each("waiting"), strict=True))
-        return dirty_rows, stale_values
+        """Dirty rows and stale ones, each in the longest queue of any shard."""
+        dirty_rows, stale_rows = map(max, zip(*self._cluster.each("waiting"), strict=True))
+        return dirty_rows, stale_rows
 
     def dirty_rounds(self, rows: int) -> Iterator[float]:
         """Gives each round's seconds."""
@@ -30,9 +30,9 @@ class Sweeper:
             yield time.monotonic() - started
             started = time.monotonic()
 
-    def write_stale(self, values: int, at_once: int, goes_on: Callable[[], bool]) -> int:
+    def write_stale(self, rows: int, at_once: int, goes_on: Callable[[], bool]) -> int:
         """Returns how far each queue has moved up."""
-        return at_once * sum(1 for _ in self._rounds("drain_stale", at_once, values, goes_on))
+        return at_once * sum(1 for _ in self._rounds("drain_stale", at_once, rows, goes_on))
 
     def write_charts(self, hurry: bool) -> None:
         """They take a scan of all tags, and so wait a little."""

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from kinflow_features.state.graph import Graph
 from kinflow_features.state.users import Users
-from kinflow_streams.arrays import Ints, Keys, Rows
+from kinflow_streams.arrays import Ints, Keys, Rows, take
 
 
 class LiveFacts:
@@ -17,8 +17,8 @@ class LiveFacts:
 
     @cached_property
     def labels(self) -> Ints:
-        return self._users.labels.take(self._rows, axis=0)
+        return take(self._users.labels, self._rows)
 
     @cached_property
     def degrees(self) -> Ints:
-        return self._graph.degrees.take(self._rows, axis=0)
+        return take(self._graph.degrees, self._rows)

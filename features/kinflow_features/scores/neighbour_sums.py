@@ -95,7 +95,7 @@ class NeighbourSums:
         """The users whose sums or facts changed in this pass."""
         self._note_touched(self.signal.steps)
         self._relinked = []
-        return self._changed.take()
+        return np.sort(self._changed.take())
 
     def get(self, rows: Rows, steps: int | None = None) -> Floats:
         """`sums[user, step, value]`, for the first `steps` steps or for all."""
@@ -130,7 +130,7 @@ class NeighbourSums:
             self._outgoing.add(ends[remote] >> 1, senders[remote], amounts)
             ends, senders = ends[local], senders[local]
         sum_kernels.add(self._sums, step, rows := ends >> 1, senders, amounts)
-        self.touch(rows)
+        (self._touched if step + 1 < self.signal.steps else self._changed).add(rows)
 
     def _reserve(self) -> None:
         self._passed, self._sums = with_room(self._passed, len(self._users)), with_room(self._sums, len(self._users))

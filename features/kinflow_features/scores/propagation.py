@@ -56,21 +56,21 @@ class Propagation:
 def _scores(labels: Array, sums: Array, keep: Array, classes: Array) -> Floats:
     scores = np.zeros((len(labels), sums.shape[2]))
     for user in range(len(labels)):
-        end = 0
-        for label, count in enumerate(classes):
-            start, end = end, end + count
+        end = np.uintp(0)  # with unsigned indices, Numba tests none for being negative
+        for label in range(len(classes)):
+            start, end = end, end + np.uintp(classes[label])
             if labels[user, label]:
-                scores[user, start + labels[user, label] - 1] = 1
+                scores[user, np.intp(start) + labels[user, label] - 1] = 1
                 continue
             is_reached = False
             for step in range(sums.shape[1]):
                 neighbours = 0.0  # each one's shares add up to 1
                 for j in range(start, end):
                     neighbours += sums[user, step, j]
-                if neighbours > 0.5:
-                    own = keep[step] if is_reached else 0.0
-                    weight = (1 - own) / neighbours
-                    for j in range(start, end):
-                        scores[user, j] = own * scores[user, j] + weight * sums[user, step, j]
-                    is_reached = True
+                # With no branch, since whether a label has reached a neighbour could not be predicted.
+                own = keep[step] * is_reached if neighbours > 0.5 else 1.0
+                weight = (1 - own) / max(neighbours, 0.5)
+                for j in range(start, end):
+                    scores[user, j] = own * scores[user, j] + weight * sums[user, step, j]
+                is_reached |= neighbours > 0.5
     return scores

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from kinflow_features.serving.columns import Columns
 from kinflow_features.serving.views import USER, Update, View
+from kinflow_features.structures.lane import Lane
 from kinflow_features.structures.names import Names
 from kinflow_features.structures.row_queue import RowQueue
 from kinflow_streams.arrays import Ints, Mask, Rows, with_room
@@ -33,8 +34,8 @@ class Feed(ABC):
 
     def __init__(self, names: Names) -> None:
         self._names = names
-        self.dirty = RowQueue()  # changed by events
-        self.stale = RowQueue()  # changed in bulk or from afar; they get the time that is left
+        self.dirty = Lane()  # changed by events
+        self.stale = Lane()  # changed in bulk or from afar; they get the time that is left
         self.unrecorded = RowQueue()  # published since the history's last round began
         self.recording = RowQueue()  # left to do in this round
         # Only these get a row of nulls when they go. Any other might bring back an id or a tag that was purged.
@@ -42,11 +43,6 @@ class Feed(ABC):
 
     @abstractmethod
     def _current(self, rows: Rows, now: int, only_changes: bool) -> Current: ...
-
-    @property
-    def width(self) -> int:
-        """The values that writing a row takes, its time included."""
-        return len(self.view.features) + 1
 
     def publish(self, rows: Rows, now: int) -> Update:
         current = self._current(rows, now, only_changes=True)
@@ -72,8 +68,8 @@ class Feed(ABC):
     def republish(self, rows: Ints) -> None:
         self.stale.add(rows)
 
-    def assume_published(self) -> None:
-        self.stale.take()
+    def assume_published(self) -> None:  # noqa: B027
+        """The store holds the current rows."""
 
     def _may_differ(self, rows: Rows) -> bool:
         return self.dirty.has_any(rows) or self.stale.has_any(rows)

@@ -10,7 +10,10 @@ from kinflow_features.serving.views import Update
 
 class OnlineStore(Reader, Protocol):
     def write(self, updates: Sequence[Update], now: int, marker: bytes, slot: str = "") -> bytes | None:
-        """Replace each row whole, stamped with `now`, and last of all the slot's marker. Returns the one before."""
+        """Replace each row whole, stamped with `now`, and last of all the slot's marker. Returns the one before.
+
+        The updates are of one instant: none removes a row that another writes.
+        """
 
     def ids(self, entity: str) -> Iterator[list[str]]:
         """Every id of the entity that the store may hold a row for, in batches."""

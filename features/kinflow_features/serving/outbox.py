@@ -1,6 +1,7 @@
 """All of one shard's feeds, and which of them each kind of change makes dirty."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from kinflow_features.serving import views
 from kinflow_features.serving.count_feeds import ActivityFeed, GraphFeed, HashtagFeed, UserTagsFeed
 from kinflow_features.serving.feeds import Feed, Recalled
 from kinflow_features.serving.own_feeds import CounterFeed, LabelFeed
+from kinflow_features.serving.queues import Queues
 from kinflow_features.serving.score_feeds import DemographicsFeed, PropagationFeed
 from kinflow_features.serving.table_feed import TableFeed
 from kinflow_features.state.network import Changes, Network
@@ -25,7 +27,7 @@ class Waiting(NamedTuple):
     """In the longest queue of each sort."""
 
     dirty_rows: int
-    stale_values: int
+    stale_rows: int
 
 
 class Outbox:
@@ -46,6 +48,7 @@ class Outbox:
         labels = zip(options.own.labels, options.propagations[1:], strict=True)
         self._labels = [LabelFeed(users, spreading, label, signal) for label, signal in labels]
         self._feeds += [*self._counters, *self._labels]
+        self._dirty, self._stale = (Queues(self._feeds, attrgetter(lane)) for lane in ("dirty", "stale"))
         self._erased = RowQueue()
         self._relinked = RowQueue()  # since the last pass
 
@@ -72,17 +75,17 @@ class Outbox:
         model, relinked = self._demographics.model, self._relinked.take()
         self._user_vectors.recheck(relinked)
         self._paradox.recheck(relinked)
-        self._propagation.dirty.add(touched[self._signal])
         if model:
             # An exact pass may be the first of several.
             (self._demographics.stale if exact else self._demographics.dirty).add(relinked)
             for signal in model.signals:
                 self._demographics.stale.add(touched[signal])
         self._propagation.set_exact(exact)
+        self._propagation.note_touched(touched[self._signal])
         self._demographics.set_exact(exact)
         for label in self._labels:
-            label.dirty.add(touched[label.signal])
             label.set_exact(exact)
+            label.note_touched(touched[label.signal])
 
     def note_fading(self, before: int, now: int) -> None:
         self._hashtags.stale.add(self._network.hashtags.fading(before))
@@ -106,26 +109,26 @@ class Outbox:
 
     def note_loaded(self, is_published: bool) -> None:
         """What the journal's replay has changed is no news, and must not hold any up."""
-        for feed in self._feeds:
-            feed.stale.add(feed.dirty.take())
-            if is_published:
+        for feed, rows in self._dirty.take():
+            feed.stale.add(rows)
+        if is_published:
+            list(self._stale.take())
+            for feed in self._feeds:
                 feed.assume_published()
                 feed.note_in_history(self._existing(feed.view.entity))
 
     def waiting(self) -> Waiting:
-        dirty = max(len(self._erased), *(len(feed.dirty) for feed in self._feeds))
-        return Waiting(dirty, max(len(feed.stale) * feed.width for feed in self._feeds))
+        return Waiting(max(len(self._erased), self._dirty.longest()), self._stale.longest())
 
     def drain(self, most: int, now: int) -> tuple[views.Update, ...]:
-        """Up to `most` dirty rows of each view, with their current values. Erased users do not wait their turn."""
-        updates = [feed.publish(np.sort(feed.dirty.take(most)), now) for feed in self._feeds if feed.dirty]
+        """The dirty rows of up to `most` users and tags, with their current values. Erased users do not wait."""
+        updates = [feed.publish(rows, now) for feed, rows in self._dirty.take(most)]
         if len(erased := self._erased.take()):
             updates += [feed.publish(erased, now) for feed in self._feeds if feed.view.entity == views.USER]
         return tuple(updates)
 
-    def drain_stale(self, values: int, now: int) -> tuple[views.Update, ...]:
-        """The stale rows of each view that have waited longest, up to about this many values."""
-        return tuple(f.publish(np.sort(f.stale.take(-(-values // f.width))), now) for f in self._feeds if f.stale)
+    def drain_stale(self, most: int, now: int) -> tuple[views.Update, ...]:
+        return tuple(feed.publish(rows, now) for feed, rows in self._stale.take(most))
 
     def adopt_history(self, view: str, rows: Ints) -> None:
         for feed in self._feeds:

@@ -45,14 +45,22 @@ class ScoreFeed(Feed):
         self._served[rows] = _UNKNOWN
 
     def assume_published(self) -> None:
-        self.republish(np.arange(len(self._names)))
-        super().assume_published()
+        self._reserve()
+        self._served[: len(self._names)] = _UNKNOWN
+
+    def note_touched(self, rows: Rows) -> None:
+        """For scores that are cheap to compute: only the few that must be written are queued."""
+        self._reserve()
+        for some in (rows[part] for part in slices(len(rows), _ROWS_AT_ONCE)):
+            due, held, _ = _compare(self._served, self._is_guessed, some, self.scores(some), self._slack, False)
+            self._held.add(some[held])
+            self.dirty.add(some[due])
 
     def guess_served(self) -> None:
         """The store holds settled scores of this state, so small changes can be held back from the start."""
         rows = np.arange(len(self._names), dtype=np.int32)
         for some in slices(len(rows), _ROWS_AT_ONCE):
-            _compare(self._served, self._is_guessed, rows[some], self.scores(rows[some]), -1)
+            _compare(self._served, self._is_guessed, rows[some], self.scores(rows[some]), -1, True)
         self._is_guessed[rows] = True
 
     def _may_differ(self, rows: Rows) -> bool:
@@ -64,7 +72,7 @@ class ScoreFeed(Feed):
         kept: list[Floats] = [np.zeros((0, self._served.shape[1]))]
         for some in (rows[part] for part in slices(len(rows), _ROWS_AT_ONCE)):
             scores, slack = self.scores(some), self._slack if only_changes else -1
-            due, held, has_row = _compare(self._served, self._is_guessed, some, scores, slack)
+            due, held, has_row = _compare(self._served, self._is_guessed, some, scores, slack, True)
             self._held.add(some[held])
             written = np.flatnonzero(due & has_row)
             present.append(some[written])
@@ -78,19 +86,24 @@ class ScoreFeed(Feed):
 
 
 @kernel
-def _compare(served: Array, is_guessed: Mask, rows: Rows, scores: Array, slack: int) -> tuple[Mask, Mask, Mask]:
-    """Which rows are due, held back, and present. Those that are due count as served from here."""
+def _compare(
+    served: Array, is_guessed: Mask, rows: Rows, scores: Array, slack: int, serve: bool
+) -> tuple[Mask, Mask, Mask]:
+    """Which rows are due, held back, and present. With `serve`, those that are due count as served from here."""
     due, held, present = np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_)
     cells = np.empty(scores.shape[1], np.int16)
     for i, row in enumerate(rows):
-        prefetch(served, rows[min(i + AHEAD, len(rows) - 1)])
+        soon = rows[min(i + 2 * AHEAD, len(rows) - 1)]
+        prefetch(served, soon)
+        prefetch(is_guessed, soon)
         moved, highest = int(is_guessed[row]), _ABSENT
         for j in range(len(cells)):
             # The offset keeps null further from any value than the slack.
-            cell = _ABSENT if np.isnan(scores[i, j]) else int(scores[i, j] * _CELLS + (_CELLS + 0.5))
+            scaled = scores[i, j] * _CELLS + (_CELLS + 0.5)
+            cell = np.int32(scaled if scaled > _ABSENT else _ABSENT)  # NaN fails the test
             cells[j], moved, highest = cell, max(moved, abs(cell - served[row, j])), max(highest, cell)
         due[i], held[i], present[i] = moved > slack, 0 < moved <= slack, highest != _ABSENT
-        if due[i]:
+        if due[i] and serve:
             is_guessed[row] = False
             for j in range(len(cells)):
                 served[row, j] = cells[j]

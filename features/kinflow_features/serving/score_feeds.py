@@ -11,30 +11,29 @@ from kinflow_features.serving.columns import Columns, scalars, vectors, words
 from kinflow_features.serving.score_feed import ScoreFeed
 from kinflow_features.state.graph import NEIGHBOURS
 from kinflow_features.state.network import Network
-from kinflow_streams.arrays import Array, Floats, Mask, Rows, kernel
+from kinflow_streams.arrays import AHEAD, Array, Floats, Rows, kernel, prefetch
 from kinflow_streams.kinds import Gender
 
 # The columns of a row of scores. The rest are choices, as far apart as needed for any change to be published.
 _FEMALE, _AGES = 0, slice(1, 8)
 _GENDER_DECLARED, _AGE_DECLARED, _BUCKET, _ELIGIBLE = 8, 9, 10, 11
 _MODEL_TOLERANCE = 0.01
-
-
-def _servable(shares: Floats, declared: Array, width: int) -> Floats:
-    return _known_shares(shares, declared["gender"] != Gender.OTHER, declared["opted_out"], width)
+_OTHER_GENDER = int(Gender.OTHER)
 
 
 @kernel
-def _known_shares(shares: Floats, is_binary: Mask, opted_out: Mask, width: int) -> Floats:
+def _servable(shares: Floats, declared: Array, rows: Rows, width: int) -> Floats:
     """The female share and the age shares; NaN where there is no evidence or the user has ruled it out."""
     scores, (genders, ages) = np.empty((len(shares), width)), CLASSES
-    for i in range(len(shares)):
-        has_gender, all_ages = shares[i, 0] + shares[i, 1] > 0 and is_binary[i] and not opted_out[i], 0.0
+    for i, row in enumerate(rows):
+        prefetch(declared, rows[min(i + 2 * AHEAD, len(rows) - 1)])
+        is_willing, all_ages = not declared[row].opted_out, 0.0
+        has_gender = (shares[i, 0] + shares[i, 1] > 0) & (declared[row].gender != _OTHER_GENDER) & is_willing
         scores[i, _FEMALE] = shares[i, 0] if has_gender else np.nan
         for j in range(ages):
             all_ages += shares[i, genders + j]
         for j in range(ages):
-            scores[i, _FEMALE + 1 + j] = shares[i, genders + j] if all_ages > 0 and not opted_out[i] else np.nan
+            scores[i, _FEMALE + 1 + j] = shares[i, genders + j] if (all_ages > 0) & is_willing else np.nan
     return scores
 
 
@@ -47,7 +46,7 @@ class PropagationFeed(ScoreFeed):
 
     def scores(self, rows: Rows) -> Floats:
         users, (sums,) = self._spreading.inputs(rows, [self._propagation])
-        return _servable(self._propagation.values(users, sums), self._users.declared.take(rows), _AGES.stop)
+        return _servable(self._propagation.values(users, sums), self._users.declared, rows, _AGES.stop)
 
     def assume_published(self) -> None:
         super().assume_published()
@@ -81,13 +80,13 @@ class DemographicsFeed(ScoreFeed):
             others = np.flatnonzero(~has_row)
             has_row[others] = inferred[others].any(axis=1) | self._network.activity.has_any(rows[others])
             shares += inferred * np.repeat(~is_declared, CLASSES, axis=1)
-        declared = self._network.users.declared.take(rows)
-        scores = _servable(shares, declared, _ELIGIBLE + 1)
+        declared = self._network.users.declared
+        scores = _servable(shares, declared, rows, _ELIGIBLE + 1)
         scores[:, _GENDER_DECLARED], scores[:, _AGE_DECLARED] = is_declared.T
         scores[:, _BUCKET] = shares[:, SHARES[AGE]].argmax(axis=1) / len(AGE_BUCKETS)
         is_trusted = is_declared[:, AGE] | bool(self.model and self.model.knows_minors)
         scores[:, _ELIGIBLE] = is_trusted & (scores[:, _AGES.start] <= self._max_p_minor)
-        scores[~has_row | declared["opted_out"]] = np.nan
+        scores[~has_row | declared["opted_out"][rows]] = np.nan
         return scores
 
     def columns(self, scores: Floats) -> Columns:

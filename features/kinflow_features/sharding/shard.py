@@ -106,8 +106,8 @@ class Shard:
     def drain(self, most: int, now: int | None = None) -> tuple[views.Update, ...]:
         return self._outbox.drain(most, now or clock.now())
 
-    def drain_stale(self, values: int, now: int | None = None) -> tuple[views.Update, ...]:
-        return self._outbox.drain_stale(values, now or clock.now())
+    def drain_stale(self, most: int, now: int | None = None) -> tuple[views.Update, ...]:
+        return self._outbox.drain_stale(most, now or clock.now())
 
     def begin_recording(self) -> None:
         self._outbox.begin_recording()

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from kinflow_streams.arrays import Ints, Mask, Rows, kernel, with_room
+from kinflow_streams.arrays import AHEAD, Ints, Mask, Rows, kernel, prefetch, with_room
 
 
 class RowQueue:
@@ -49,7 +49,8 @@ class RowQueue:
 def _claim(is_queued: Mask, rows: Rows) -> Rows:
     new = np.empty(len(rows), np.int32)
     count = 0
-    for row in rows:  # with no branch, since it could not be predicted
+    for i, row in enumerate(rows):  # with no branch, since it could not be predicted
+        prefetch(is_queued, rows[min(i + 4 * AHEAD, len(rows) - 1)])
         new[count] = row
         count += not is_queued[row]
         is_queued[row] = True

@@ -17,7 +17,7 @@ from kinflow_streams.sources.kafka_starts import check_start, find_starts, was_r
 
 _WAIT_MS = 50
 _TOP_UP_MS = 3
-_FILL_SECONDS = 1.0
+_FILL_SECONDS, _FINISH_SECONDS = 1.0, 0.1  # to gather a backlog, and the few records that are known to be left
 _BACKLOG_RECORDS = 1000
 _MOST_RECORDS = 200_000
 _MOST_BYTES = 64 * 2**20
@@ -74,7 +74,7 @@ class KafkaSession:
 
     def _gather(self) -> dict[TopicPartition, list[Batch]]:
         gathered: dict[TopicPartition, list[Batch]] = {}
-        count, size, wait_ms, deadline = 0, 0, _WAIT_MS, time.monotonic() + _FILL_SECONDS
+        count, size, wait_ms, began = 0, 0, _WAIT_MS, 0.0
         self.has_backlog = False
         if not self.partitions:
             time.sleep(_WAIT_MS / 1000)
@@ -84,11 +84,11 @@ class KafkaSession:
                 count, size = count + sum(batch.count for batch in batches), size + sum(map(len, batches))
             # Only with records in hand: the high-water mark also counts those of open transactions.
             flowing = set(self.partitions) - self.kafka.consumer.paused()
-            self.has_backlog = sum(self.kafka.progress(p)[1] for p in flowing) > _BACKLOG_RECORDS
+            lag = sum(self.kafka.progress(p)[1] for p in flowing)
+            self.has_backlog, began = lag > _BACKLOG_RECORDS, began or time.monotonic()
             # What was fetched ahead is as old as the last read, so look once more for what has come since.
             wait_ms = _WAIT_MS if self.has_backlog else _TOP_UP_MS
-            if not self.has_backlog:
-                deadline = min(deadline, time.monotonic() + _TOP_UP_MS / 1000)
+            deadline = began + (_FILL_SECONDS if self.has_backlog else _FINISH_SECONDS if lag else _TOP_UP_MS / 1000)
             if count >= _MOST_RECORDS or size >= _MOST_BYTES or time.monotonic() > deadline:
                 break
         return gathered

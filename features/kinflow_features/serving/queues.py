@@ -1,0 +1,28 @@
+"""The rows that wait to be published, in one queue for users and one for tags."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from kinflow_features.serving.feeds import Feed
+from kinflow_features.structures.lane import Lane
+from kinflow_features.structures.row_queue import RowQueue
+from kinflow_streams.arrays import Rows
+
+
+class Queues:
+    def __init__(self, feeds: Sequence[Feed], lane_of: Callable[[Feed], Lane]) -> None:
+        self._lanes = [(feed, lane_of(feed)) for feed in feeds]
+        self._queues = {feed.view.entity: RowQueue() for feed in feeds}
+        for feed, lane in self._lanes:
+            lane.queue = self._queues[feed.view.entity]
+
+    def longest(self) -> int:
+        return max(map(len, self._queues.values()))
+
+    def take(self, most: int | None = None) -> Iterator[tuple[Feed, Rows]]:
+        """Up to `most` of each queue, oldest first; by default, all."""
+        taken = {entity: np.sort(queue.take(most)) for entity, queue in self._queues.items() if queue}
+        for feed, lane in self._lanes:
+            if feed.view.entity in taken and len(rows := lane.claim(taken[feed.view.entity])):
+                yield feed, rows

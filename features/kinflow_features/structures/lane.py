@@ -1,0 +1,34 @@
+"""One view's share of a queue that several views have in common."""
+
+import numpy as np
+
+from kinflow_features.structures.row_queue import RowQueue
+from kinflow_streams.arrays import Ints, Mask, Rows, with_room
+
+
+class Lane:
+    """A row waits once for all views, so that they are written together, which takes Redis less than half the time."""
+
+    def __init__(self) -> None:
+        self.queue = RowQueue()
+        self._is_marked: Mask = np.zeros(0, bool)
+
+    def add(self, rows: Ints) -> None:
+        if len(rows):
+            self._reserve(rows)
+            self._is_marked[rows] = True
+            self.queue.add(rows)
+
+    def has_any(self, rows: Ints) -> bool:
+        self._reserve(rows)
+        return bool(self._is_marked[rows].any())
+
+    def claim(self, rows: Rows) -> Rows:
+        """Of rows that have left the queue, those that were waiting for this view."""
+        self._reserve(rows)
+        mine: Rows = rows[self._is_marked.take(rows)]
+        self._is_marked[mine] = False
+        return mine
+
+    def _reserve(self, rows: Ints) -> None:
+        self._is_marked = with_room(self._is_marked, int(rows.max(initial=0)) + 1)
