@@ -94,18 +94,6 @@ class Streaming:
         """In MB: of the coordinator and the actors but the reader, and of everything."""
         everything = family(self.process)
         actors = sorted((megabytes(p) for p in everything if "_Host" in " ".join(p.cmdline()[:1])), reverse=True)
-        print(
-            "DEBUG",
-            megabytes(self.process),
-            actors,
-            [
-                (m.path[-30:], m.pss >> 20)
-                for p in everything
-                if megabytes(p) == actors[0] or p == self.process
-                for m in p.memory_maps()
-                if m.pss > 2e7
-            ],
-        )
         return megabytes(self.process) + sum(actors[:-1]), sum(map(megabytes, everything))
 
     def check(self):

@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kinflow_streams.arrays import AHEAD, Array, Ints, kernel, offsets_of, prefetch
+from kinflow_streams.arrays import AHEAD, Array, Ints, inlined, kernel, offsets_of, prefetch
+
+_LARGE_TYPES = pa.large_binary(), pa.large_string()
 
 
 class Texts(NamedTuple):
@@ -16,7 +18,8 @@ class Texts(NamedTuple):
 
     @classmethod
     def from_arrow(cls, strings: pa.Array) -> Self:
-        strings = strings.cast(pa.large_binary())
+        if strings.type not in _LARGE_TYPES:
+            strings = strings.cast(pa.large_binary())
         _, offsets, data = strings.buffers()
         bounds = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
         return cls(bounds, np.frombuffer(data or b"", np.uint8))
@@ -39,11 +42,18 @@ class Texts(NamedTuple):
         return Texts(offsets, _gather(self.data, starts, offsets))
 
 
+@inlined
+def copy_bytes(target: Array, at: int, source: Array, start: int, length: int) -> int:
+    """Returns where they end."""
+    for n in range(np.uintp(length)):  # with unsigned indices, Numba tests none for being negative
+        target[np.uintp(at) + n] = source[np.uintp(start) + n]
+    return at + length
+
+
 @kernel
 def _gather(data: Array, starts: Array, offsets: Array) -> Array:
     gathered = np.empty(offsets[-1], np.uint8)
     for i in range(len(starts)):
         prefetch(data, starts[min(i + AHEAD, len(starts) - 1)])
-        for j in range(offsets[i + 1] - offsets[i]):
-            gathered[offsets[i] + j] = data[starts[i] + j]
+        copy_bytes(gathered, offsets[i], data, starts[i], offsets[i + 1] - offsets[i])
     return gathered

@@ -8,7 +8,7 @@ from kinflow_features.publishing.writers import Writers
 from kinflow_features.serving import charts
 from kinflow_features.sharding.cluster import Cluster
 
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 40_000
 _CHART_SECONDS = 2.0
 
 

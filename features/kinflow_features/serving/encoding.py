@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 from kinflow_features.serving import views
 from kinflow_features.serving.entity_key import AS_NUMBER, AS_TEXT, JoinKey, entity_key_prefix
 from kinflow_features.serving.numeric_ids import numbers_of
-from kinflow_streams.arrays import Array, kernel
-from kinflow_streams.texts import Texts
+from kinflow_streams.arrays import Array, inlined, kernel
+from kinflow_streams.texts import Texts, copy_bytes
 
 _BYTES = pa.large_binary()
 _VARINT, _FIXED_64, _DELIMITED = 0, 1, 2
@@ -39,7 +39,8 @@ def timestamp(micros: int) -> bytes:
 
 def values(column: pa.Array) -> pa.Array:
     """A null is the empty message."""
-    return pc.if_else(column.is_valid(), _encode(column), pa.scalar(b"", _BYTES))
+    encoded = _encode(column)
+    return pc.if_else(column.is_valid(), encoded, pa.scalar(b"", _BYTES)) if column.null_count else encoded
 
 
 def _encode(column: pa.Array) -> pa.Array:
@@ -47,13 +48,13 @@ def _encode(column: pa.Array) -> pa.Array:
         case views.TEXT:
             return _delimited(2, column)
         case views.COUNT:
-            return join(_tag(4, _VARINT), _varints(_integers(column)))
+            return _varints(_integers(column), _tag(4, _VARINT))
         case views.SCORE:
             return join(_tag(5, _FIXED_64), _fixed(column.to_numpy(zero_copy_only=False).astype("<f8")))
         case views.FLAG:
-            return join(_tag(7, _VARINT), _varints(_integers(column)))
+            return _varints(_integers(column), _tag(7, _VARINT))
         case views.TIME:
-            return join(_tag(8, _VARINT), _varints(_integers(column)))
+            return _varints(_integers(column), _tag(8, _VARINT))
         case views.TEXTS:
             return _delimited(12, _by_list(column, _delimited(1, column.values)))
         case views.COUNTS:
@@ -69,11 +70,13 @@ def _tag(field: int, wire_type: int) -> bytes:
 
 
 def _integers(column: pa.Array) -> Array:
-    return np.array(column.cast(pa.int64()).fill_null(0))
+    integers = column if column.type == views.COUNT else column.cast(views.COUNT)
+    return np.array(integers.fill_null(0) if integers.null_count else integers)
 
 
 def _delimited(field: int, contents: pa.Array) -> pa.Array:
-    return join(_tag(field, _DELIMITED), _varints(_integers(pc.binary_length(contents))), contents)
+    tag = np.frombuffer(_tag(field, _DELIMITED), np.uint8)
+    return Texts(*_write_delimited(tag, *Texts.from_arrow(contents))).to_arrow(_BYTES)
 
 
 def _fixed(numbers: Array) -> pa.Array:
@@ -91,20 +94,35 @@ def _packed(lists: pa.Array, items: pa.Array) -> pa.Array:
     return pc.if_else(pc.equal(pc.binary_length(contents), 0), contents, _delimited(1, contents))
 
 
-def _varints(numbers: Array) -> pa.Array:
-    return Texts(*_write_varints(numbers.view(np.uint64))).to_arrow(_BYTES)
+def _varints(numbers: Array, tag: bytes = b"") -> pa.Array:
+    return Texts(*_write_varints(np.frombuffer(tag, np.uint8), numbers.view(np.uint64))).to_arrow(_BYTES)
+
+
+@inlined
+def _write_varint(data: Array, at: int, tag: Array, number: np.uint64) -> int:
+    at = copy_bytes(data, at, tag, 0, len(tag))
+    while number > np.uint64(127):
+        data[at] = number & np.uint64(127) | np.uint64(128)
+        number >>= np.uint64(7)
+        at += 1
+    data[at] = number
+    return at + 1
 
 
 @kernel
-def _write_varints(numbers: Array) -> tuple[Array, Array]:
-    offsets, data = np.zeros(len(numbers) + 1, np.int64), np.empty(10 * len(numbers), np.uint8)
-    end = 0
+def _write_varints(tag: Array, numbers: Array) -> tuple[Array, Array]:
+    offsets, data = np.zeros(len(numbers) + 1, np.int64), np.empty((len(tag) + 10) * len(numbers), np.uint8)
     for i, number in enumerate(numbers):
-        while number > np.uint64(127):
-            data[end] = number & np.uint64(127) | np.uint64(128)
-            number >>= np.uint64(7)
-            end += 1
-        data[end] = number
-        end += 1
-        offsets[i + 1] = end
-    return offsets, data[:end]
+        offsets[i + 1] = _write_varint(data, offsets[i], tag, number)
+    return offsets, data[: offsets[-1]]
+
+
+@kernel
+def _write_delimited(tag: Array, bounds: Array, contents: Array) -> tuple[Array, Array]:
+    offsets = np.zeros(len(bounds), np.int64)
+    data = np.empty((len(tag) + 5) * len(bounds) + bounds[-1] - bounds[0], np.uint8)
+    for i in range(len(bounds) - 1):
+        length = bounds[i + 1] - bounds[i]
+        at = _write_varint(data, offsets[i], tag, np.uint64(length))
+        offsets[i + 1] = copy_bytes(data, at, contents, bounds[i], length)
+    return offsets, data[: offsets[-1]]

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from kinflow_features.serving.naming import Naming
-from kinflow_features.serving.redis_commands import HashCommands, Keyed, commands
+from kinflow_features.serving.redis_commands import HashCommands, Keyed
 from kinflow_features.serving.redis_layout import Layout
+from kinflow_features.serving.redis_packing import pack_commands
 from kinflow_features.serving.redis_reader import RedisReader
 from kinflow_features.serving.redis_slots import slots_of, witnesses
 from kinflow_features.serving.redis_url import CLUSTER, Node, RedisAddress
@@ -30,7 +31,7 @@ class RedisStore(RedisReader):
         """In a cluster every node has copies of the marker. Unless all were the same, there was none."""
         layout, changes = self._servers.layout(), HashCommands(updates, self._naming, self._project, now)
         keys = pa.array(witnesses(self._marker_key + slot, layout), pa.large_binary())
-        swaps = keys, commands(b"GETSET", keys, marker)
+        swaps = keys, pack_commands([b"GETSET", keys, marker])
         if self._is_cluster:
             shares = _by_node([*changes, swaps], layout)
         else:

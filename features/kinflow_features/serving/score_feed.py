@@ -13,6 +13,7 @@ from kinflow_streams.arrays import AHEAD, Array, Floats, Ints, Mask, Rows, kerne
 # Scores are compared in cells of this many to the unit. An unchanged cell is not worth a write.
 _CELLS = 2000
 _ABSENT, _UNKNOWN = 0, -_CELLS
+_NEARLY_ALL = 0.9
 _ROWS_AT_ONCE = 4096  # so that the steps of scoring find each other's results in the cache
 
 
@@ -50,6 +51,9 @@ class ScoreFeed(Feed):
 
     def note_touched(self, rows: Rows) -> None:
         """For scores that are cheap to compute: only the few that must be written are queued."""
+        if len(rows) > _NEARLY_ALL * len(self._names) > _ROWS_AT_ONCE:  # after a load or a backlog, most have moved
+            self.dirty.add(rows)
+            return
         self._reserve()
         for some in (rows[part] for part in slices(len(rows), _ROWS_AT_ONCE)):
             due, held, _ = _compare(self._served, self._is_guessed, some, self.scores(some), self._slack, False)
@@ -101,7 +105,7 @@ def _compare(
             # The offset keeps null further from any value than the slack.
             scaled = scores[i, j] * _CELLS + (_CELLS + 0.5)
             cell = np.int32(scaled if scaled > _ABSENT else _ABSENT)  # NaN fails the test
-            cells[j], moved, highest = cell, max(moved, abs(cell - served[row, j])), max(highest, cell)
+            cells[j], moved, highest = cell, max(moved, abs(cell - served[row, j])), max(highest, int(cell))
         due[i], held[i], present[i] = moved > slack, 0 < moved <= slack, highest != _ABSENT
         if due[i] and serve:
             is_guessed[row] = False

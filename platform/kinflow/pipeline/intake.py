@@ -32,7 +32,7 @@ class Intake:
             hosts.start(Reader, journal.segments, journal.header.seed, cluster.size, own) for _ in range(readers)
         ]
         self._has_topics = self._has_files = self._watch_for_end = self.has_applied = False
-        self._requests = self._burst_rows = 0
+        self._requests = self._burst_rows = self._burst_ended = 0
         self._reads: list[list[Pending]] = []
         self._show_progress_at = 0.0
 
@@ -60,10 +60,14 @@ class Intake:
             self._cluster.apply([ahead.popleft()], [0])
         self._tell_readers("forget", self._cluster.each("erased")[0])
 
-    def release_memory_after_burst(self) -> None:
+    def release_memory_after_burst(self, published_until: int) -> None:
+        """Once its rows are published, which takes memory too."""
         if self._burst_rows > _BURST_ROWS:
-            self.release_memory()
+            self._burst_ended = self._journal.progress.at or 0
         self._burst_rows = 0
+        if 0 < self._burst_ended < published_until:
+            self._burst_ended = 0
+            self.release_memory()
 
     def release_memory(self) -> None:
         self._tell_readers(release_memory)

@@ -113,7 +113,7 @@ class Pipeline:
         if not is_held:
             self.upkeep.keep_up(self.has_backlog)
         if not self.has_backlog:
-            self.intake.release_memory_after_burst()
+            self.intake.release_memory_after_burst(self.publisher.published_until)
         if not readings:
             time.sleep(0.02)
 
