@@ -76,7 +76,7 @@ def report_delays(name, delays):
         report(f"{name}, produce to readable, p{percentile}", 1000 * np.percentile(delays, percentile), "ms")
 
 
-def stream(streaming, load, peers, stages):
+def stream(streaming, load, peers, stages, retrain_seconds):
     with streaming.running() as seconds:
         report("Restart to first publish", seconds, "s")
         journaled, readable = streaming.catch_up()
@@ -88,16 +88,18 @@ def stream(streaming, load, peers, stages):
         own, total = streaming.memory()
         report("Memory of shards and coordinator", own, "MB")
         report("  with the reader, the HTTP server and Ray", total, "MB")
+        steady = round(2 * peers["FeatureStore.push"]) if peers else 35_000
+        streaming.prepare_live_events(int(1000 * (20 + retrain_seconds)) + 25 * steady * ("steady" in stages))
         if "steady" in stages:
             report_delays("At 1,000 events/s", streaming.delays(1000, 20))
-            steady = round(2 * peers["FeatureStore.push"]) if peers else 35_000
             report_delays(f"At {steady:,} events/s", streaming.delays(steady, 25))
         if "retrain" in stages:
             with streaming.held():
                 training = subprocess.Popen([KINFLOW, "train", "demographics", "--force"], stdout=subprocess.DEVNULL)
-            delays = streaming.delays(1000, 900, lambda: training.poll() is None)
-            assert training.wait() == 0
-            report_delays("At 1,000 events/s during a retrain", delays)
+            delays = streaming.delays(1000, retrain_seconds, lambda: training.poll() is None)
+            assert not training.poll()
+            report_delays(f"At 1,000 events/s during {'part of ' * (training.poll() is None)}a retrain", delays)
+            training.kill()
         streaming.check()
     if "verify" in stages:
         report("Verify every row", run_measured(KINFLOW, "verify")[0], "s")
@@ -110,6 +112,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--store", choices=["redis", "sqlite"], default="redis")
     parser.add_argument("--skip", choices=STAGES, nargs="+", default=[])
+    parser.add_argument("--retrain-seconds", type=float, default=900, help="after which the retrain is cut short")
     parser.add_argument("--keep", type=Path, help="a folder for the load and the prepared home, to use them again")
     args = parser.parse_args()
     stages = set(STAGES) - set(args.skip)
@@ -121,7 +124,7 @@ def main():
         prepare(folder, load, redis, stages)
         streaming = Streaming(folder / "home", load)
         peers = peer_rates(folder, redis, streaming, min(load.backlog, 1_000_000)) if "peers" in stages else {}
-        stream(streaming, load, peers, stages)
+        stream(streaming, load, peers, stages, args.retrain_seconds)
 
 
 if __name__ == "__main__":

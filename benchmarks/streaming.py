@@ -1,5 +1,6 @@
 """`kinflow run` on a home that holds the load's history, fed through Kafka's test cluster."""
 
+import gc
 import json
 import subprocess
 import time
@@ -33,6 +34,7 @@ class Streaming:
         self.kafka.create_topic("live", _LIVE_PARTITIONS)
         self._live = self._producer(linger_ms=25)
         self._client, self._probes, self._sent = kinflow.Client(home), count(), 0
+        self._journal, self._read_earlier, self._trim_at = Journal(self.home.journal), {}, 0
 
     @contextmanager
     def running(self):
@@ -59,7 +61,7 @@ class Streaming:
 
     def catch_up(self):
         """The seconds until the backlog is journaled, and until it is settled and readable."""
-        journal, messages = Journal(self.home.journal), enumerate(self._load.messages(0, self._load.backlog))
+        journal, messages = self._journal, enumerate(self._load.messages(0, self._load.backlog))
         with self.held():
             journal.refresh()
             goal, self._sent = journal.progress.events + self._load.backlog, self._load.backlog
@@ -70,9 +72,14 @@ class Streaming:
         with self.held():
             return journaled, time.monotonic() - started
 
+    def prepare_live_events(self, count):
+        """Beforehand, so that one rate follows another with no pause."""
+        self._coming = list(self._load.messages(self._load.backlog, count))
+        gc.freeze()
+
     def delays(self, rate, seconds, goes_on=lambda: True):
         """Of probes among new events sent at this rate: the seconds from produce until counts and scores are read."""
-        messages, waiting, delays = list(self._load.messages(self._sent, int(rate * seconds))), deque(), []
+        messages, waiting, delays = self._coming[self._sent - self._load.backlog :][: int(rate * seconds)], deque(), []
         started, sent, probes = time.monotonic(), 0, 0
         while (is_sending := sent < len(messages) and goes_on()) or waiting:
             elapsed = time.monotonic() - started
@@ -84,6 +91,7 @@ class Streaming:
                 waiting.append((self._send_probe(), started + probes / _PROBES_PER_SECOND))
                 probes += 1
             self._live.poll(0)
+            self._trim_live_topic()
             while waiting and self._is_readable(waiting[0][0]):
                 delays.append(time.monotonic() - waiting.popleft()[1])
             time.sleep(0.008)
@@ -112,6 +120,16 @@ class Streaming:
             feast = FeatureStore(repo_path=str(self.home.feast))
             served = feast.get_online_features(_PROBED[:1], {"user_id": users.to_list()}).to_dict()["followers"]
         assert [each or 0 for each in served] == [expected.get(user, 0) for user in users]
+
+    def _trim_live_topic(self):
+        """The test cluster walks all of a partition's batches for each fetch, and would soon take a whole core."""
+        if time.monotonic() > self._trim_at:
+            self._trim_at = time.monotonic() + 5
+            for place, offset in self._read_earlier.items():
+                if place.startswith("kafka:live/") and offset:
+                    self.kafka.delete_records("live", int(place.rpartition("/")[2]), offset)
+            self._journal.refresh()
+            self._read_earlier = dict(self._journal.progress.positions)
 
     def _producer(self, linger_ms):
         options = {"compression.type": "lz4", "linger.ms": linger_ms, "queue.buffering.max.messages": 0}

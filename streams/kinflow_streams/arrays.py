@@ -1,6 +1,9 @@
 """What the array code shares: type names, compilation, and growth."""
 
+import math
+import mmap
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,7 +21,7 @@ Keys = NDArray[np.int64]
 Rows = NDArray[np.int32]
 
 AHEAD = 16
-_CACHE_LINE = 64
+_CACHE_LINE, _HUGE_PAGE = 64, 2**21
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -68,9 +71,19 @@ def with_room(array: Array, size: int) -> Array:
     """`array`, or a copy padded with zeros to at least `size` rows. Padding takes no memory until it is written."""
     if size <= len(array):
         return array
-    grown = np.zeros((2 * size, *array.shape[1:]), array.dtype)
+    grown = _zeros((2 * size, *array.shape[1:]), array.dtype)
     grown[: len(array)] = array
     return grown
+
+
+def _zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """A large one gets pages of its own: from the heap, its padding would be memory that was in use before."""
+    if (size := math.prod(shape) * dtype.itemsize) < _HUGE_PAGE:
+        return np.zeros(shape, dtype)
+    pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    with suppress(OSError):  # the kernel may have none
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, dtype).reshape(shape)
 
 
 def offsets_of(lengths: Ints) -> NDArray[np.int64]:

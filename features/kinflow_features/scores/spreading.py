@@ -1,6 +1,7 @@
 """All the signals of one shard, advanced together: one round of messages for each step."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ class Spreading:
     def __init__(self, users: Users, graph: Graph, shards: int, bounded: int = 1) -> None:
         self._users, self._graph, self._shards, self._bounded = users, graph, shards, bounded
         self._sums: dict[Signal, NeighbourSums] = {}
+        self._threads, self._is_exact = ThreadPoolExecutor(2), False
 
     @property
     def steps(self) -> int:
@@ -50,16 +52,18 @@ class Spreading:
 
     def begin(self, exact: bool, most: int | None) -> None:
         """The limit is not for the first `bounded` signals, whose served values have a bound on their error."""
+        self._is_exact = exact
         for n, sums in enumerate(self._sums.values()):
             sums.begin(exact, most if n >= self._bounded else None)
 
     def send(self, step: int) -> list[Round]:
         """A message for each shard."""
-        sent = {
-            n: split_by_user(sums.send(step), self._shards)
-            for n, sums in enumerate(self._sums.values())
-            if step < sums.signal.steps
-        }
+        sending = {n: sums for n, sums in enumerate(self._sums.values()) if step < sums.signal.steps}
+        # Signals share nothing that they change, and kernels release the GIL. An exact pass has few events to share
+        # the cores with.
+        each = self._threads.map if self._is_exact and len(sending) > 1 else map
+        parts_of = each(lambda sums: split_by_user(sums.send(step), self._shards), sending.values())
+        sent = dict(zip(sending, parts_of, strict=True))
         return [{n: parts[shard] for n, parts in sent.items()} for shard in range(self._shards)]
 
     def receive(self, step: int, messages: Iterable[Round]) -> None:

@@ -34,6 +34,7 @@ class Graph:
         self.winners = Winners()
 
     def reserve(self, users: int) -> None:
+        self.links.reserve(users)
         self.degrees = with_room(self.degrees, users)
 
     def follow(self, events: Events) -> tuple[LinkChanges, LinkChanges]:

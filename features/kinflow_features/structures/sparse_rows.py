@@ -24,6 +24,10 @@ class SparseRows:
         self._pool = np.zeros(40, np.int64)
         self._pool[0] = 1
 
+    def reserve(self, rows: int) -> None:
+        """Reading these rows then changes nothing, so threads may do it at once."""
+        self._blocks = with_room(self._blocks, rows)
+
     def add(self, rows: Ints, columns: Ints, amounts: Ints | int) -> tuple[Rows, Rows]:
         """Add to cells, in order; none may fall below zero. Returns their values before and after each step."""
         return self._change(rows, columns, amounts, False)
@@ -49,7 +53,7 @@ class SparseRows:
         return _sweep(self._blocks, self._cells, self._shift, rows, bits & (2**self._shift - 1))
 
     def _reserve(self, rows: Ints) -> None:
-        self._blocks = with_room(self._blocks, int(rows.max(initial=0)) + 1)
+        self.reserve(int(rows.max(initial=0)) + 1)
 
     def _change(self, rows: Ints, columns: Ints, operands: Ints | int, as_bits: bool) -> tuple[Rows, Rows]:
         self._reserve(rows)

@@ -21,7 +21,7 @@ _FILL_SECONDS, _FINISH_SECONDS = 1.0, 0.1  # to gather a backlog, and the few re
 _BACKLOG_RECORDS = 1000
 _MOST_RECORDS = 200_000
 _MOST_BYTES = 64 * 2**20
-_BATCHES_AT_ONCE = 200
+_MOST_BATCHES, _RECORDS_AT_ONCE = 200, 40_000  # in one poll
 
 
 class KafkaSession:
@@ -32,7 +32,7 @@ class KafkaSession:
         self._options, self._share, self._shares = options, share, shares
         self.positions = {place: at for place, at in positions.items() if place.startswith("kafka")}
         self.partitions: list[TopicPartition] = []
-        self.has_backlog = False
+        self.has_backlog, self._batches_at_once = False, _MOST_BATCHES
         self.kafka = KafkaConnection(options)
         try:
             self._follow_metadata()
@@ -78,10 +78,12 @@ class KafkaSession:
         self.has_backlog = False
         if not self.partitions:
             time.sleep(_WAIT_MS / 1000)
-        while self.partitions and (polled := self.kafka.consumer.poll(wait_ms, _BATCHES_AT_ONCE)):
+        while self.partitions and (polled := self.kafka.consumer.poll(wait_ms, self._batches_at_once)):
             for partition, records in polled.items():
                 gathered.setdefault(partition, []).extend(batches := list(map(batch_of, records)))
                 count, size = count + sum(batch.count for batch in batches), size + sum(map(len, batches))
+            usual = count // sum(map(len, gathered.values())) + 1
+            self._batches_at_once = min(_RECORDS_AT_ONCE // usual + 1, _MOST_BATCHES)
             # Only with records in hand: the high-water mark also counts those of open transactions.
             flowing = set(self.partitions) - self.kafka.consumer.paused()
             lag = sum(self.kafka.progress(p)[1] for p in flowing)
