@@ -9,7 +9,8 @@ from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, open_home,
 from kinflow.home import Home
 from kinflow.promotion import Trained
 from kinflow_streams.errors import KinflowError
-from kinflow_training.job import TooLittleDataError
+from kinflow_streams.locks import is_locked
+from kinflow_training.job import TooLittleDataError, yield_to_ingestion
 from kinflow_training.recipes import RECIPES, check_recipe
 from kinflow_training.registry import Card, Registry
 
@@ -66,6 +67,8 @@ def run_jobs(
     from kinflow.retraining import retrain
     from kinflow.session import with_pipeline
 
+    if is_locked(home.run_lock):  # starting a Ray of its own would delay that pipeline's epochs
+        yield_to_ingestion()
     cards, refusals = [], []
 
     def run_each() -> None:

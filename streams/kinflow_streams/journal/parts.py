@@ -15,7 +15,7 @@ from kinflow_streams.journal.journal import Part
 from kinflow_streams.journal.records import Segment
 from kinflow_streams.stopwatch import timed
 
-BATCH_ROWS = 500_000
+BATCH_ROWS = 250_000
 _BATCH_BYTES = 16 * 2**20
 
 
