@@ -13,10 +13,10 @@ import pyarrow as pa
 from kinflow.home import Home
 from kinflow.posting import hand_over, post_of
 from kinflow.queries import Queries
-from kinflow_features.serving import decoding
 from kinflow_features.serving.feature_query import feature_query
 from kinflow_features.serving.home_views import views_of
 from kinflow_features.serving.views import TEXT
+from kinflow_features.stores import decoding
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.sources.posted_batch import Outcome
 

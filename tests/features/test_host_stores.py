@@ -13,15 +13,15 @@ from feast.type_map import python_values_to_proto_values
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from kinflow_features.serving import encoding
 from kinflow_features.serving.definitions import named_definitions
 from kinflow_features.serving.definitions_module import module_text
-from kinflow_features.serving.entity_key import JoinKey, entity_ids, entity_keys
 from kinflow_features.serving.lookup import Lookup
-from kinflow_features.serving.reader import Selection, StoreUnavailableError
 from kinflow_features.serving.readers import reader_of
 from kinflow_features.serving.repository import Repository
 from kinflow_features.serving.views import TEXT, USER, USER_ACTIVITY, USER_GRAPH, VIEWS, Update
+from kinflow_features.stores import encoding
+from kinflow_features.stores.entity_key import JoinKey, entity_ids, entity_keys
+from kinflow_features.stores.reader import Selection, StoreUnavailableError
 from support.hosts import UsersRepository
 from support.postgres import PASSWORD, UNKNOWN_STORE, postgres  # noqa: F401
 from support.servers import RedisServer

@@ -15,14 +15,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from redis.crc import key_slot
 
-from kinflow_features.serving.entity_key import JoinKey, entity_keys
 from kinflow_features.serving.lookup import Lookup
-from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_features.serving.readers import reader_of
-from kinflow_features.serving.redis_slots import slots_of
-from kinflow_features.serving.redis_url import RedisAddress
 from kinflow_features.serving.repository import Repository
 from kinflow_features.serving.views import TEXT, USER, USER_GRAPH, Update
+from kinflow_features.stores.entity_key import JoinKey, entity_keys
+from kinflow_features.stores.reader import StoreUnavailableError
+from kinflow_features.stores.redis_slots import slots_of
+from kinflow_features.stores.redis_url import RedisAddress
 from kinflow_streams.errors import KinflowError
 from support.certificates import KEY_PASSWORD
 from support.publishing import PublishingPipeline, stored_rows

@@ -8,7 +8,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from kinflow_features.serving.lookup import Lookup
-from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_features.serving.views import (
     HASHTAG_EMBEDDING,
     USER_ACTIVITY,
@@ -17,6 +16,7 @@ from kinflow_features.serving.views import (
     USER_HASHTAGS,
     VIEWS,
 )
+from kinflow_features.stores.reader import StoreUnavailableError
 from kinflow_streams.errors import KinflowError
 from support.stores import FilledHome, sample_rows
 

@@ -5,7 +5,7 @@ import pytest
 
 from kinflow_features.publishing import publisher
 from kinflow_features.serving.repository import Repository
-from kinflow_features.serving.sqlite_store import SqliteStore
+from kinflow_features.stores.sqlite_store import SqliteStore
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal import journal
 from kinflow_streams.journal.compaction import write_snapshot

@@ -7,8 +7,8 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kinflow_features.serving.numeric_ids import numbers_of
 from kinflow_features.serving.views import COUNT, TEXT, USER, View
+from kinflow_features.stores.numeric_ids import numbers_of
 
 STAMP = pa.field("published_at", pa.timestamp("us", "UTC"))
 TEXT_ID, NUMBER_ID = "user_id_as_text", "user_id_as_int64"  # Feast can rename a column only to a name that is free

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
+from kinflow_features.feeds import charts
 from kinflow_features.history.parts import History, NewParts
 from kinflow_features.models import Models
 from kinflow_features.options import FeatureOptions
-from kinflow_features.serving import charts
 from kinflow_features.sharding.cluster import Cluster
 from kinflow_features.sharding.hosts import InProcess
 from kinflow_features.sharding.routing import ROUTED_COLUMNS, route

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from kinflow_features.serving.online_store import OnlineStore
+from kinflow_features.stores.online_store import OnlineStore
 
 
 class Marker(msgspec.Struct, frozen=True):

@@ -13,10 +13,10 @@ from kinflow_features.publishing.marker import Marker, decode_marker, read_marke
 from kinflow_features.publishing.recorder import Recorder
 from kinflow_features.publishing.sweeper import Sweeper
 from kinflow_features.publishing.writers import Writers
-from kinflow_features.serving.online_store import OnlineStore, StoreUnavailableError
 from kinflow_features.serving.views import HASHTAG, USER
 from kinflow_features.sharding.cluster import Cluster
 from kinflow_features.sharding.routing import named, split_named
+from kinflow_features.stores.online_store import OnlineStore, StoreUnavailableError
 from kinflow_streams import clock
 
 PATIENCE_SECONDS = 30

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from kinflow_features.feeds.feed import Recalled
 from kinflow_features.history.part_file import read_part
 from kinflow_features.history.parts import History
 from kinflow_features.publishing.writers import Writers
-from kinflow_features.serving.feeds import Recalled
 from kinflow_features.serving.views import CHART, Update
 from kinflow_features.sharding.cluster import Cluster
 from kinflow_features.sharding.routing import named, split_named

@@ -6,8 +6,8 @@ import msgspec
 import pyarrow as pa
 
 from kinflow_features.publishing.marker import Marker
-from kinflow_features.serving.online_store import OnlineStore
 from kinflow_features.serving.views import TEXT, Update, View
+from kinflow_features.stores.online_store import OnlineStore
 from kinflow_streams import clock
 
 _IDS_AT_ONCE = 20_000

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Iterator
 
+from kinflow_features.feeds import charts
 from kinflow_features.publishing.recorder import Recorder
 from kinflow_features.publishing.writers import Writers
-from kinflow_features.serving import charts
 from kinflow_features.sharding.cluster import Cluster
 
 _ROWS_AT_ONCE = 40_000

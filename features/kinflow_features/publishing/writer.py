@@ -4,10 +4,10 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from kinflow_features.feeds.feed import Recalled
 from kinflow_features.history.parts import History, NewParts
-from kinflow_features.serving.feeds import Recalled
-from kinflow_features.serving.online_store import OnlineStore
 from kinflow_features.serving.views import HASHTAG_STATS, Update
+from kinflow_features.stores.online_store import OnlineStore
 from kinflow_streams import clock
 
 

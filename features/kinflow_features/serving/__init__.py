@@ -1,1 +1,1 @@
-"""Feature views, and the way from shards to Feast."""
+"""Feature views, their Feast repository, and lookups."""

@@ -12,7 +12,7 @@ from kinflow_features.history.parts import History
 from kinflow_features.serving import views
 from kinflow_features.serving.feature_services import SERVICES
 from kinflow_features.serving.home_views import views_of
-from kinflow_features.serving.naming import Naming
+from kinflow_features.stores.naming import Naming
 
 OWN_TAG = {"kinflow": "own"}  # such a view leaves the registry with its definition
 GUEST_TAG = {"kinflow": "published"}

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from kinflow_features.serving.lookup import Lookup
-from kinflow_features.serving.reader import Selection, Stored
 from kinflow_features.serving.references import select, types_of, view_named
 from kinflow_features.serving.views import VIEWS, Views
+from kinflow_features.stores.reader import Selection, Stored
 from kinflow_streams.errors import KinflowError
 
 _ENTITIES = {view.entity for view in VIEWS.values()}

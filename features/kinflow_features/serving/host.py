@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import yaml
 
-from kinflow_features.serving.entity_key import JoinKey
-from kinflow_features.serving.naming import Naming
+from kinflow_features.stores.entity_key import JoinKey
+from kinflow_features.stores.naming import Naming
 from kinflow_streams.errors import KinflowError
 
 if TYPE_CHECKING:

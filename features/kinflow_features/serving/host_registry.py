@@ -7,8 +7,8 @@ from feast.infra.registry.registry import get_registry_store_class_from_scheme
 
 from kinflow_features.serving.definitions import GUEST_TAG, feature_view
 from kinflow_features.serving.host import Host
-from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_features.serving.views import Views
+from kinflow_features.stores.reader import StoreUnavailableError
 from kinflow_streams.errors import KinflowError
 
 

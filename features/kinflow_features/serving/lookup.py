@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from kinflow_features.serving import decoding
-from kinflow_features.serving.reader import Reader, Selection, Stored
 from kinflow_features.serving.references import select, types_of
 from kinflow_features.serving.views import TEXT, View
+from kinflow_features.stores import decoding
+from kinflow_features.stores.reader import Reader, Selection, Stored
 
 Column = TypeVar("Column")
 Decode = Callable[[decoding.Messages, pa.DataType], Column]

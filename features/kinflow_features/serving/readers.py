@@ -8,8 +8,8 @@ import yaml
 
 from kinflow_features.serving.home_views import views_of
 from kinflow_features.serving.host import LINK, REDIS, SETTINGS_FILE, SQLITE, Host, Link
-from kinflow_features.serving.naming import Naming
-from kinflow_features.serving.reader import Reader, StoreUnavailableError
+from kinflow_features.stores.naming import Naming
+from kinflow_features.stores.reader import Reader, StoreUnavailableError
 
 _REDIS_TIMEOUT_SECONDS = 5
 
@@ -39,25 +39,25 @@ def reader_of(repository: Path, redis_setting: Callable[[], str | None]) -> Read
         return _host_reader(Host.of(Link(**config[LINK])), repository)
     naming, online = Naming(config["project"]), config["online_store"]
     if online["type"] == REDIS:
-        from kinflow_features.serving.redis_reader import RedisReader
-        from kinflow_features.serving.redis_url import NO_REDIS, RedisAddress
+        from kinflow_features.stores.redis_reader import RedisReader
+        from kinflow_features.stores.redis_url import NO_REDIS, RedisAddress
 
         if "${" in online["connection_string"] and (url := redis_setting()) and url != NO_REDIS:
             RedisAddress.from_url(url).export_secrets()
         return RedisReader(RedisAddress.from_feast(online), naming, _REDIS_TIMEOUT_SECONDS)
-    from kinflow_features.serving.sqlite_reader import SqliteReader
+    from kinflow_features.stores.sqlite_reader import SqliteReader
 
     return SqliteReader(repository / online["path"], naming)
 
 
 def _host_reader(host: Host, repository: Path) -> Reader:
     if host.online["type"] == REDIS:
-        from kinflow_features.serving.redis_host import address_of
-        from kinflow_features.serving.redis_reader import RedisReader
+        from kinflow_features.stores.redis_host import address_of
+        from kinflow_features.stores.redis_reader import RedisReader
 
         return RedisReader(address_of(host.online), host.naming, _REDIS_TIMEOUT_SECONDS)
     if host.online["type"] == SQLITE:
-        from kinflow_features.serving.sqlite_reader import SqliteReader
+        from kinflow_features.stores.sqlite_reader import SqliteReader
 
         return SqliteReader(host.sqlite_path, host.naming)
     from kinflow_features.serving.host_stores import open_host_store

@@ -5,8 +5,8 @@ from difflib import get_close_matches
 
 import pyarrow as pa
 
-from kinflow_features.serving.reader import Selection
 from kinflow_features.serving.views import VIEWS, View, Views
+from kinflow_features.stores.reader import Selection
 from kinflow_streams.errors import KinflowError
 
 _MOST_LISTED = 24

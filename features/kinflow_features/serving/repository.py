@@ -13,13 +13,13 @@ from kinflow_features.serving.feature_services import SERVICES
 from kinflow_features.serving.home_views import describe, own_among, views_of, with_own
 from kinflow_features.serving.host import LINK, NO_HOST, Host, Link
 from kinflow_features.serving.host_stores import edition_of, open_host_store
-from kinflow_features.serving.naming import Naming
-from kinflow_features.serving.online_store import OnlineStore
 from kinflow_features.serving.readers import settings_file, stored_config, stored_link
-from kinflow_features.serving.redis_store import RedisStore
-from kinflow_features.serving.redis_url import NO_REDIS, RedisAddress
-from kinflow_features.serving.sqlite_store import SqliteStore
 from kinflow_features.serving.views import USER, View, Views
+from kinflow_features.stores.naming import Naming
+from kinflow_features.stores.online_store import OnlineStore
+from kinflow_features.stores.redis_store import RedisStore
+from kinflow_features.stores.redis_url import NO_REDIS, RedisAddress
+from kinflow_features.stores.sqlite_store import SqliteStore
 from kinflow_streams import durable
 from kinflow_streams.errors import KinflowError
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kinflow_features.feeds import charts
+from kinflow_features.feeds.feed import Recalled
+from kinflow_features.feeds.outbox import Outbox, Waiting
 from kinflow_features.models import Models
 from kinflow_features.options import FeatureOptions
 from kinflow_features.scores.spreading import Round, Spreading, WorkLeft
-from kinflow_features.serving import charts, views
-from kinflow_features.serving.feeds import Recalled
-from kinflow_features.serving.outbox import Outbox, Waiting
+from kinflow_features.serving import views
 from kinflow_features.state.hashtags import Hashtags
 from kinflow_features.state.messages import Batch, Effect, split_effect
 from kinflow_features.state.network import Network

@@ -24,7 +24,7 @@ from kinflow.console.site import with_console_files
 from kinflow.home import Home
 from kinflow.posting import MAX_POST_BYTES, NotTakenError, TooLargeError, UnconfirmedError
 from kinflow.settings.http import HttpSettings
-from kinflow_features.serving.reader import StoreUnavailableError
+from kinflow_features.stores.reader import StoreUnavailableError
 from kinflow_streams.errors import KinflowError
 
 MAX_BODY_BYTES = 2**20

@@ -11,12 +11,12 @@ import msgspec
 import pyarrow as pa
 from starlette.responses import JSONResponse
 
-from kinflow_features.serving import decoding
 from kinflow_features.serving.feature_query import FeatureQuery, NameCollisionError
 from kinflow_features.serving.feature_services import UnknownServiceError
 from kinflow_features.serving.lookup import Lookup
 from kinflow_features.serving.references import UnknownViewError
 from kinflow_features.serving.views import SCORE, VECTOR
+from kinflow_features.stores import decoding
 from kinflow_streams.errors import KinflowError
 
 _encode = msgspec.json.Encoder().encode

@@ -17,8 +17,8 @@ from kinflow.api.served_home import ServedHome
 from kinflow_features.serving.feature_query import feature_query
 from kinflow_features.serving.feature_services import references_of
 from kinflow_features.serving.home_views import views_of
-from kinflow_features.serving.reader import StoreUnavailableError
 from kinflow_features.serving.views import CHART
+from kinflow_features.stores.reader import StoreUnavailableError
 from kinflow_streams.errors import KinflowError
 
 _MOST_CHARTS = 50  # there are two, of a thousand tags each

@@ -43,9 +43,9 @@ def check(home: HomeOption = DEFAULT_HOME, as_json: JsonOption = False) -> None:
     repository, host = _hosted(home)
     from contextlib import closing
 
-    from kinflow_features.serving.entity_key import number_of
     from kinflow_features.serving.lookup import Lookup
     from kinflow_features.serving.views import USER
+    from kinflow_features.stores.entity_key import number_of
 
     as_text: set[str] = set()
     with closing(repository.open_store()) as store:

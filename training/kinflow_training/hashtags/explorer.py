@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from kinflow_features.serving.charts import TRENDING
+from kinflow_features.feeds.charts import TRENDING
 from kinflow_streams.arrays import Floats
 from kinflow_streams.decoding.tags import normalise_tag
 from kinflow_streams.errors import KinflowError

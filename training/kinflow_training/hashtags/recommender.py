@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from kinflow_features.serving.charts import POPULAR, TRENDING
+from kinflow_features.feeds.charts import POPULAR, TRENDING
 from kinflow_streams.decoding.tags import normalise_tag
 from kinflow_streams.limits import MAX_TAGS
 from kinflow_training.hashtags.live_statistics import LiveStatistics

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import redis
 
-from kinflow_features.serving.redis_url import SENTINEL, SINGLE, Node, RedisAddress
-from kinflow_features.serving.redis_wire import Connections
+from kinflow_features.stores.redis_url import SENTINEL, SINGLE, Node, RedisAddress
+from kinflow_features.stores.redis_wire import Connections
 
 SLOTS = 2**14
 _TRUSTED_SECONDS = 1.0  # a replaced master goes on answering for a while, so no error would tell

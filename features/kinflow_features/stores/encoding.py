@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kinflow_features.serving import views
-from kinflow_features.serving.entity_key import AS_NUMBER, AS_TEXT, JoinKey, entity_key_prefix
-from kinflow_features.serving.numeric_ids import numbers_of
+from kinflow_features.stores.entity_key import AS_NUMBER, AS_TEXT, JoinKey, entity_key_prefix
+from kinflow_features.stores.numeric_ids import numbers_of
 from kinflow_streams.arrays import Array, inlined, kernel
 from kinflow_streams.texts import Texts, copy_bytes
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from kinflow_features.serving.reader import Reader
-from kinflow_features.serving.reader import StoreUnavailableError as StoreUnavailableError
 from kinflow_features.serving.views import Update
+from kinflow_features.stores.reader import Reader
+from kinflow_features.stores.reader import StoreUnavailableError as StoreUnavailableError
 
 
 class OnlineStore(Reader, Protocol):

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
-from kinflow_features.serving.entity_key import entity_ids, entity_keys
-from kinflow_features.serving.naming import Naming
-from kinflow_features.serving.reader import Selection, Stored, StoreUnavailableError
 from kinflow_features.serving.views import View
+from kinflow_features.stores.entity_key import entity_ids, entity_keys
+from kinflow_features.stores.naming import Naming
+from kinflow_features.stores.reader import Selection, Stored, StoreUnavailableError
 
 
 class SqliteReader:

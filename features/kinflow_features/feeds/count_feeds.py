@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from kinflow_features.feeds.columns import Columns, lists
+from kinflow_features.feeds.feed import ExactFeed
 from kinflow_features.serving import views
-from kinflow_features.serving.columns import Columns, lists
-from kinflow_features.serving.feeds import ExactFeed
 from kinflow_features.state.activity import Measure
 from kinflow_features.state.graph import FOLLOWEES, FOLLOWERS
 from kinflow_features.state.hashtags import RELATED, Hashtags

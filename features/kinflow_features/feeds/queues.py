@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from kinflow_features.serving.feeds import Feed
+from kinflow_features.feeds.feed import Feed
 from kinflow_features.structures.lane import Lane
 from kinflow_features.structures.row_queue import RowQueue
 from kinflow_streams.arrays import Rows

@@ -10,13 +10,13 @@ from itertools import islice
 import mmh3
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from kinflow_features.serving.entity_key import entity_ids, entity_key_prefix, entity_keys
-from kinflow_features.serving.naming import Naming
-from kinflow_features.serving.reader import Selection, Stored
-from kinflow_features.serving.redis_servers import RedisServers
-from kinflow_features.serving.redis_url import Node, RedisAddress
-from kinflow_features.serving.redis_wire import pack
 from kinflow_features.serving.views import View
+from kinflow_features.stores.entity_key import entity_ids, entity_key_prefix, entity_keys
+from kinflow_features.stores.naming import Naming
+from kinflow_features.stores.reader import Selection, Stored
+from kinflow_features.stores.redis_servers import RedisServers
+from kinflow_features.stores.redis_url import Node, RedisAddress
+from kinflow_features.stores.redis_wire import pack
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from kinflow_features.serving.columns import Columns
+from kinflow_features.feeds.columns import Columns
 from kinflow_features.serving.views import USER, Update, View
 from kinflow_features.structures.lane import Lane
 from kinflow_features.structures.names import Names

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from kinflow_features.serving.entity_key import JoinKey
 from kinflow_features.serving.views import USER, View
+from kinflow_features.stores.entity_key import JoinKey
 
 
 class Naming(NamedTuple):

@@ -8,11 +8,11 @@ import psycopg
 from feast.infra.online_stores.online_store import OnlineStore as FeastStore
 from psycopg import sql
 
-from kinflow_features.serving.api_store import ApiStore
 from kinflow_features.serving.definitions import MARKERS
-from kinflow_features.serving.entity_key import entity_ids, entity_keys
 from kinflow_features.serving.host import Host
 from kinflow_features.serving.views import View, Views
+from kinflow_features.stores.api_store import ApiStore
+from kinflow_features.stores.entity_key import entity_ids, entity_keys
 from kinflow_streams.errors import KinflowError
 
 _LONGEST_NAME = 63

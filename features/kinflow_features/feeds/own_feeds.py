@@ -3,13 +3,13 @@
 import numpy as np
 
 from kinflow_features.amounts import OTHER_CLASS
+from kinflow_features.feeds.columns import Columns, vectors, words
+from kinflow_features.feeds.feed import ExactFeed
+from kinflow_features.feeds.score_feed import ScoreFeed
 from kinflow_features.own import Label
 from kinflow_features.scores.propagation import Propagation
 from kinflow_features.scores.spreading import Spreading
-from kinflow_features.serving.columns import Columns, vectors, words
-from kinflow_features.serving.feeds import ExactFeed
 from kinflow_features.serving.own_views import counter_view, label_view
-from kinflow_features.serving.score_feed import ScoreFeed
 from kinflow_features.state.totals import Totals
 from kinflow_features.state.users import Users
 from kinflow_streams import clock

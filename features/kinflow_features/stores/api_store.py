@@ -8,12 +8,12 @@ import pyarrow as pa
 from feast.infra.online_stores.online_store import OnlineStore as FeastStore
 from feast.protos.feast.types.Value_pb2 import Value
 
-from kinflow_features.serving import decoding, encoding
-from kinflow_features.serving.api_reader import ApiReader
 from kinflow_features.serving.definitions import MARKERS
 from kinflow_features.serving.host import Host
-from kinflow_features.serving.reader import Selection
 from kinflow_features.serving.views import COUNT, TEXT, Update, View, Views
+from kinflow_features.stores import decoding, encoding
+from kinflow_features.stores.api_reader import ApiReader
+from kinflow_features.stores.reader import Selection
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _ROWS_AT_ONCE = 2000

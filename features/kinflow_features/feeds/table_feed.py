@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kinflow_features.serving.columns import Columns, scalars, vectors, words
-from kinflow_features.serving.feeds import Current, ExactFeed
+from kinflow_features.feeds.columns import Columns, scalars, vectors, words
+from kinflow_features.feeds.feed import Current, ExactFeed
 from kinflow_features.serving.views import VECTOR, View
 from kinflow_features.structures.names import Names
 from kinflow_features.structures.table import Table

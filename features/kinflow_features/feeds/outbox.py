@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kinflow_features.feeds.count_feeds import ActivityFeed, GraphFeed, HashtagFeed, UserTagsFeed
+from kinflow_features.feeds.feed import Feed, Recalled
+from kinflow_features.feeds.own_feeds import CounterFeed, LabelFeed
+from kinflow_features.feeds.queues import Queues
+from kinflow_features.feeds.score_feeds import DemographicsFeed, PropagationFeed
+from kinflow_features.feeds.table_feed import TableFeed
 from kinflow_features.models import Models
 from kinflow_features.options import FeatureOptions
 from kinflow_features.scores.signal import Signal
 from kinflow_features.scores.spreading import Spreading
 from kinflow_features.serving import views
-from kinflow_features.serving.count_feeds import ActivityFeed, GraphFeed, HashtagFeed, UserTagsFeed
-from kinflow_features.serving.feeds import Feed, Recalled
-from kinflow_features.serving.own_feeds import CounterFeed, LabelFeed
-from kinflow_features.serving.queues import Queues
-from kinflow_features.serving.score_feeds import DemographicsFeed, PropagationFeed
-from kinflow_features.serving.table_feed import TableFeed
 from kinflow_features.state.network import Changes, Network
 from kinflow_features.structures.row_queue import RowQueue
 from kinflow_features.structures.table import Table

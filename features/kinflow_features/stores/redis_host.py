@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from kinflow_features.serving.redis_url import SINGLE, RedisAddress, node_of
+from kinflow_features.stores.redis_url import SINGLE, RedisAddress, node_of
 from kinflow_streams.errors import KinflowError
 
 

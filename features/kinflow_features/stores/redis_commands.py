@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinflow_features.serving import encoding
-from kinflow_features.serving.naming import Naming
-from kinflow_features.serving.redis_packing import Word, pack_commands
-from kinflow_features.serving.redis_reader import hash_field
 from kinflow_features.serving.views import Update
+from kinflow_features.stores import encoding
+from kinflow_features.stores.naming import Naming
+from kinflow_features.stores.redis_packing import Word, pack_commands
+from kinflow_features.stores.redis_reader import hash_field
 
 Keyed = tuple[pa.Array, pa.Array]  # keys, and a command for each
 

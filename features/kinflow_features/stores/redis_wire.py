@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import hiredis
 import redis
 
-from kinflow_features.serving.redis_url import Node
+from kinflow_features.stores.redis_url import Node
 
 pack: Callable[[tuple[bytes | str, ...]], bytes] = hiredis.pack_command  # type: ignore[assignment]
 

@@ -7,15 +7,15 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from kinflow_features.serving.naming import Naming
-from kinflow_features.serving.redis_commands import HashCommands, Keyed
-from kinflow_features.serving.redis_layout import Layout
-from kinflow_features.serving.redis_packing import pack_commands
-from kinflow_features.serving.redis_reader import RedisReader
-from kinflow_features.serving.redis_slots import slots_of, witnesses
-from kinflow_features.serving.redis_url import CLUSTER, Node, RedisAddress
-from kinflow_features.serving.redis_wire import Commands, pack
 from kinflow_features.serving.views import Update
+from kinflow_features.stores.naming import Naming
+from kinflow_features.stores.redis_commands import HashCommands, Keyed
+from kinflow_features.stores.redis_layout import Layout
+from kinflow_features.stores.redis_packing import pack_commands
+from kinflow_features.stores.redis_reader import RedisReader
+from kinflow_features.stores.redis_slots import slots_of, witnesses
+from kinflow_features.stores.redis_url import CLUSTER, Node, RedisAddress
+from kinflow_features.stores.redis_wire import Commands, pack
 from kinflow_streams.texts import Texts
 
 

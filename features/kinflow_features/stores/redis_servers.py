@@ -9,10 +9,10 @@ from typing import Any
 import redis
 from redis.crc import key_slot
 
-from kinflow_features.serving.reader import StoreUnavailableError
-from kinflow_features.serving.redis_layout import Layout, LayoutWatch
-from kinflow_features.serving.redis_url import CLUSTER, Node, RedisAddress
-from kinflow_features.serving.redis_wire import Commands, Connections, pack
+from kinflow_features.stores.reader import StoreUnavailableError
+from kinflow_features.stores.redis_layout import Layout, LayoutWatch
+from kinflow_features.stores.redis_url import CLUSTER, Node, RedisAddress
+from kinflow_features.stores.redis_wire import Commands, Connections, pack
 
 _MOST_REDIRECTS = 5
 _ASKING = pack(("ASKING",))

@@ -12,10 +12,10 @@ from feast.protos.feast.types.EntityKey_pb2 import EntityKey
 from feast.protos.feast.types.Value_pb2 import Value
 
 from kinflow_features.serving.definitions import feature_view
-from kinflow_features.serving.entity_key import number_of
 from kinflow_features.serving.host import Host
-from kinflow_features.serving.reader import Selection, Stored, StoreUnavailableError
 from kinflow_features.serving.views import View
+from kinflow_features.stores.entity_key import number_of
+from kinflow_features.stores.reader import Selection, Stored, StoreUnavailableError
 from kinflow_streams.errors import KinflowError
 
 

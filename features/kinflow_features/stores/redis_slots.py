@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from kinflow_features.serving.redis_layout import SLOTS, Layout
+from kinflow_features.stores.redis_layout import SLOTS, Layout
 from kinflow_streams.arrays import Array, kernel
 from kinflow_streams.texts import Texts
 

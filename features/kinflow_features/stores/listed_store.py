@@ -10,10 +10,10 @@ from pathlib import Path
 import pyarrow as pa
 from feast.infra.online_stores.online_store import OnlineStore as FeastStore
 
-from kinflow_features.serving.api_store import ApiStore
 from kinflow_features.serving.host import Host
-from kinflow_features.serving.reader import Selection, StoreUnavailableError
 from kinflow_features.serving.views import View, Views
+from kinflow_features.stores.api_store import ApiStore
+from kinflow_features.stores.reader import Selection, StoreUnavailableError
 
 
 class ListedStore(ApiStore):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from kinflow_features.feeds.columns import Columns, scalars, vectors, words
+from kinflow_features.feeds.score_feed import ScoreFeed
 from kinflow_features.labels import AGE, AGE_BUCKETS, CLASSES, GENDER, SHARES, known, one_hot
 from kinflow_features.models import DemographicModel
 from kinflow_features.scores.propagation import Propagation
 from kinflow_features.scores.spreading import Spreading
 from kinflow_features.serving import views
-from kinflow_features.serving.columns import Columns, scalars, vectors, words
-from kinflow_features.serving.score_feed import ScoreFeed
 from kinflow_features.state.graph import NEIGHBOURS
 from kinflow_features.state.network import Network
 from kinflow_streams.arrays import AHEAD, Array, Floats, Rows, kernel, prefetch

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from kinflow_features.serving import encoding
-from kinflow_features.serving.naming import Naming
-from kinflow_features.serving.reader import StoreUnavailableError
-from kinflow_features.serving.sqlite_reader import SqliteReader
 from kinflow_features.serving.views import VIEWS, Update, View, Views
+from kinflow_features.stores import encoding
+from kinflow_features.stores.naming import Naming
+from kinflow_features.stores.reader import StoreUnavailableError
+from kinflow_features.stores.sqlite_reader import SqliteReader
 from kinflow_streams.clock import SECOND
 
 # Feast's columns. It would add a row id and an index; without them a write changes one tree instead of three.

@@ -4,8 +4,8 @@ from abc import abstractmethod
 
 import numpy as np
 
-from kinflow_features.serving.columns import Columns
-from kinflow_features.serving.feeds import Current, Feed
+from kinflow_features.feeds.columns import Columns
+from kinflow_features.feeds.feed import Current, Feed
 from kinflow_features.structures.names import Names
 from kinflow_features.structures.row_queue import RowQueue
 from kinflow_streams.arrays import AHEAD, Array, Floats, Ints, Mask, Rows, kernel, prefetch, slices, with_room

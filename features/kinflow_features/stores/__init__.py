@@ -1,0 +1,1 @@
+"""Reads and writes online stores in Feast's own layouts."""
