@@ -22,3 +22,8 @@ def _own_settings(monkeypatch, tmp_path):
         if name.startswith("KINFLOW_") and not name.startswith("KINFLOW_TEST_"):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and parallel workers must agree on the tests' ids."""
+    return argname if isinstance(val, bytes) else None

@@ -77,7 +77,7 @@ def test_parquet_columns_of_any_usual_type():
         ("stray.csv", 'user,text\na,"so\nb,"he said\nc,fine\n', "row at line 2 is malformed"),
         ("spaced.csv", '"follower", "followee"\n"a", "b"\n', "space before the opening quote"),
         ("array.json", '[{"follower": 1, "followee": 2}]', "one JSON object to a line"),
-        ("cut.csv.gz", gzip.compress(b"follower,followee\n" + b"a,b\n" * 1000, mtime=0)[:-12], "whole"),
+        ("cut.csv.gz", gzip.compress(b"follower,followee\n" + b"a,b\n" * 1000)[:-12], "whole"),
         ("fake.parquet", "follower,followee\n", "whole"),
         ("book.xlsx", "PK", "format is unknown"),
     ],
