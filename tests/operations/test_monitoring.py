@@ -104,7 +104,7 @@ def test_freshness_follows_the_oldest_unpublished_commit_of_events(monkeypatch):
 
 
 def test_lag_falls_as_a_partition_is_read(kafka, monkeypatch):
-    for limit in ("_MOST_RECORDS", "_BATCHES_AT_ONCE"):
+    for limit in ("_MOST_RECORDS", "_MOST_BATCHES"):
         monkeypatch.setattr(kafka_session, limit, 1)
     topic, lags = kafka.topic(), []
     for _ in range(3):
