@@ -50,7 +50,9 @@ class Stage(ExitStack):
         self.reading = ["--kafka", self.kafka.servers, *(f"--topic={topic}" for topic in TOPICS)]
         self._environment = environment
         self.sent = {False: 0, True: 0}  # by whether they are bad
-        self._producer, self._is_over = self.kafka.producer(**{"enable.idempotence": True}), threading.Event()
+        # In large batches: the test cluster gives one for each fetch, and walks all earlier ones to find it.
+        self._producer = self.kafka.producer(**{"enable.idempotence": True, "linger.ms": 600})
+        self._is_over = threading.Event()
         self._load = threading.Thread(target=self._produce, args=[seed], daemon=True)
         for topic in TOPICS:
             self._producer.list_topics(topic, timeout=10)
@@ -98,8 +100,8 @@ class Stage(ExitStack):
 
         def has_reached():
             assert self.process.poll() is None, "`run` has ended"
-            progress = self.home.json("status")
-            return progress["events"] + progress["rejected"] >= goal or time.sleep(0.2)
+            progress = self.journal().progress
+            return progress.events + progress.rejected >= goal or time.sleep(0.3)
 
         wait_until(has_reached, 180)
 
