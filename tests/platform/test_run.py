@@ -58,6 +58,7 @@ def test_commands_work_beside_it_and_a_kill_leaves_nothing_behind(home, kafka, r
     assert_serves(home.served(events), events)
 
 
+@pytest.mark.slow
 def test_it_retrains_while_it_ingests_and_stays_on_loopback(home, kafka, reading, monkeypatch, tmp_path):
     topic, run = reading
     for job in ("", "PARADOX_"):

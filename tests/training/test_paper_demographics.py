@@ -141,6 +141,7 @@ def test_the_cnn_says_that_it_needs_text(tmp_path):
         fit_recipe("cnn", data, data.labels)
 
 
+@pytest.mark.slow
 def test_evaluation_trains_every_network_and_fills_the_papers_tables(data, shared_ray):
     evaluation = evaluate(job_on(data.journal))
     tables = {table.name: table for table in evaluation.tables}
