@@ -140,7 +140,7 @@ def broker_stopped(stage):
 WEIGHTS = {
     actor_killed: 6,
     snapshot_or_purge_killed: 1,
-    training_worker_killed: 0.3,
+    training_worker_killed: 0.1,
     driver_killed: 2,
     driver_and_ray_killed: 1,
     driver_killed_while_starting: 1,

@@ -60,3 +60,15 @@ def test_a_tables_row_that_is_read_while_its_link_comes_and_goes(read, first, be
         pipeline.served()
     read(pipeline.send([between], spread=False))
     assert pipeline.send([first]).settled()["user_embedding:vector"].keys() == users
+
+
+class KnowsEveryone(NoEvidence):
+    def predict(self, users, sums):
+        return np.full((len(users.keys), sum(CLASSES)), 0.1)
+
+
+def test_an_erased_user_who_is_first_named_afterwards_gets_no_guess():
+    pipeline = LocalPipeline(models=Models(KnowsEveryone(())))
+    pipeline.send([{"type": "erase", "user": "a"}]).send([FOLLOW])
+    pipeline.cluster.each("republish")
+    assert pipeline.settled()[VERSION].keys() == {"b"}

@@ -53,7 +53,11 @@ class Network:
         return [self.users.winners, self.graph.winners, self.posts.winners, *reactions]
 
     def add_users(self, users: Named) -> None:
+        known = len(self.users)
         self.users.add(users)
+        # A replay or the store may name a user after their erasure, and a model may still know their text.
+        new = np.arange(known, len(self.users), dtype=np.int32)
+        self.users.erase(new[self.erased.has(self.users.names.keys[new])])
         self.graph.reserve(len(self.users))
         self.activity.reserve(len(self.users))
 
