@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 Ints = NDArray[np.integer[Any]]
@@ -22,6 +22,7 @@ Rows = NDArray[np.int32]
 
 AHEAD = 16
 _CACHE_LINE, _HUGE_PAGE = 64, 2**21
+_MOST_SPARE_BYTES = 2**28  # the system may refuse far more address space than it has memory
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -71,14 +72,15 @@ def with_room(array: Array, size: int) -> Array:
     """`array`, or a copy padded with zeros to at least `size` rows. Padding takes no memory until it is written."""
     if size <= len(array):
         return array
-    grown = _zeros((2 * size, *array.shape[1:]), array.dtype)
+    growth = 4 if _HUGE_PAGE < array.nbytes < _MOST_SPARE_BYTES else 2
+    grown = zeros((growth * size, *array.shape[1:]), array.dtype)
     grown[: len(array)] = array
     return grown
 
 
-def _zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """A large one gets pages of its own: from the heap, its padding would be memory that was in use before."""
-    if (size := math.prod(shape) * dtype.itemsize) < _HUGE_PAGE:
+def zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """A large one gets huge pages of its own: they are quicker to reach at random, and free until written."""
+    if (size := math.prod(shape) * np.dtype(dtype).itemsize) < _HUGE_PAGE:
         return np.zeros(shape, dtype)
     pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
     with suppress(OSError):  # the kernel may have none
@@ -101,6 +103,11 @@ def spans(starts: Ints, lengths: Ints) -> NDArray[np.int64]:
 
 def slices(length: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, length, size)]
+
+
+def any_set(mask: Mask, rows: Ints) -> bool:
+    """Rows past its end are not set."""
+    return bool(mask[rows[rows < len(mask)]].any())
 
 
 def rows_naming(column: Ints, wanted: Ints) -> Ints:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinflow_streams.arrays import AHEAD, Array, Keys, Mask, Rows, inlined, kernel, prefetch, with_room
+from kinflow_streams.arrays import AHEAD, Array, Keys, Mask, Rows, inlined, kernel, prefetch, with_room, zeros
 
 
 class KeyIndex:
@@ -89,13 +89,17 @@ def _find(slots: Array, stored: Keys, keys: Keys) -> Rows:
     return rows
 
 
-@kernel
 def _rebuilt(keys: Keys, capacity: int) -> Rows:
-    slots = np.zeros(capacity, np.int32)
+    return _fill(zeros((capacity,), np.int32), keys)
+
+
+@kernel
+def _fill(slots: Rows, keys: Keys) -> Rows:
+    mask = len(slots) - 1
     for row in range(len(keys)):
-        prefetch(slots, keys[min(row + AHEAD, len(keys) - 1)] & (capacity - 1))
-        slot = keys[row] & (capacity - 1)
+        prefetch(slots, keys[min(row + AHEAD, len(keys) - 1)] & mask)
+        slot = keys[row] & mask
         while slots[slot]:
-            slot = (slot + 1) & (capacity - 1)
+            slot = (slot + 1) & mask
         slots[slot] = row + 1
     return slots

@@ -57,3 +57,6 @@ class LabelFeed(ScoreFeed):
             words(["inferred", "declared"], scores[:, _IS_DECLARED]),
         )
         return dict(zip(self.view.types, columns, strict=True))
+
+    def _note_room(self, rows: Rows, room: Floats) -> None:
+        self._spreading.grant_room(self.signal, rows, room)

@@ -1,6 +1,7 @@
 """A feed for scores, most of which have hardly moved when their row is dirty."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -54,35 +55,41 @@ class ScoreFeed(Feed):
         if len(rows) > _NEARLY_ALL * len(self._names) > _ROWS_AT_ONCE:  # after a load or a backlog, most have moved
             self.dirty.add(rows)
             return
-        self._reserve()
-        for some in (rows[part] for part in slices(len(rows), _ROWS_AT_ONCE)):
-            due, held, _ = _compare(self._served, self._is_guessed, some, self.scores(some), self._slack, False)
-            self._held.add(some[held])
+        for some, _, due, _ in self._examine(rows, self._slack, serve=False):
             self.dirty.add(some[due])
 
     def guess_served(self) -> None:
         """The store holds settled scores of this state, so small changes can be held back from the start."""
-        rows = np.arange(len(self._names), dtype=np.int32)
-        for some in slices(len(rows), _ROWS_AT_ONCE):
-            _compare(self._served, self._is_guessed, rows[some], self.scores(rows[some]), -1, True)
-        self._is_guessed[rows] = True
+        for some, *_ in self._examine(np.arange(len(self._names), dtype=np.int32), -1, serve=True):
+            self._is_guessed[some] = True
+
+    def _note_room(self, rows: Rows, room: Floats) -> None:
+        """While events flow, these scores may move by this much more before they are due."""
 
     def _may_differ(self, rows: Rows) -> bool:
-        return super()._may_differ(rows) or self._held.has_any(rows)
+        return self._slack > 0 or super()._may_differ(rows)
 
     def _current(self, rows: Rows, now: int, only_changes: bool) -> Current:
-        self._reserve()
         present, absent = [rows[:0]], [rows[:0]]
         kept: list[Floats] = [np.zeros((0, self._served.shape[1]))]
-        for some in (rows[part] for part in slices(len(rows), _ROWS_AT_ONCE)):
-            scores, slack = self.scores(some), self._slack if only_changes else -1
-            due, held, has_row = _compare(self._served, self._is_guessed, some, scores, slack, True)
-            self._held.add(some[held])
+        for some, scores, due, has_row in self._examine(rows, self._slack if only_changes else -1, serve=True):
             written = np.flatnonzero(due & has_row)
             present.append(some[written])
             kept.append(scores.take(written, axis=0))
             absent.append(some[due & ~has_row])
         return Current(np.concatenate(present), self.columns(np.concatenate(kept)), np.concatenate(absent))
+
+    def _examine(self, rows: Rows, slack: int, serve: bool) -> Iterator[tuple[Rows, Floats, Mask, Mask]]:
+        """A few rows at a time, with their scores, and which are due and present. Those that moved less are held."""
+        self._reserve()
+        for some in (rows[part] for part in slices(len(rows), _ROWS_AT_ONCE)):
+            scores = self.scores(some)
+            moves, has_row = _compare(self._served, self._is_guessed, some, scores, slack, serve)
+            due = moves > slack
+            moves *= ~due  # they will be written as they then are
+            self._held.add(some[moves > 0])
+            self._note_room(some, (self._flowing_slack - moves) / _CELLS)
+            yield some, scores, due, has_row
 
     def _reserve(self) -> None:
         rows = len(self._names)
@@ -90,11 +97,9 @@ class ScoreFeed(Feed):
 
 
 @kernel
-def _compare(
-    served: Array, is_guessed: Mask, rows: Rows, scores: Array, slack: int, serve: bool
-) -> tuple[Mask, Mask, Mask]:
-    """Which rows are due, held back, and present. With `serve`, those that are due count as served from here."""
-    due, held, present = np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_)
+def _compare(served: Array, is_guessed: Mask, rows: Rows, scores: Array, slack: int, serve: bool) -> tuple[Array, Mask]:
+    """How far each row has moved, and whether it is present. With `serve`, those past the slack count as served."""
+    moves, present = np.zeros(len(rows), np.int32), np.zeros(len(rows), np.bool_)
     cells = np.empty(scores.shape[1], np.int16)
     for i, row in enumerate(rows):
         soon = rows[min(i + 2 * AHEAD, len(rows) - 1)]
@@ -106,9 +111,9 @@ def _compare(
             scaled = scores[i, j] * _CELLS + (_CELLS + 0.5)
             cell = np.int32(scaled if scaled > _ABSENT else _ABSENT)  # NaN fails the test
             cells[j], moved, highest = cell, max(moved, abs(cell - served[row, j])), max(highest, int(cell))
-        due[i], held[i], present[i] = moved > slack, 0 < moved <= slack, highest != _ABSENT
-        if due[i] and serve:
+        moves[i], present[i] = moved, highest != _ABSENT
+        if moved > slack and serve:
             is_guessed[row] = False
             for j in range(len(cells)):
                 served[row, j] = cells[j]
-    return due, held, present
+    return moves, present

@@ -49,7 +49,6 @@ class PropagationFeed(ScoreFeed):
         return _servable(self._propagation.values(users, sums), self._users.declared, rows, _AGES.stop)
 
     def assume_published(self) -> None:
-        super().assume_published()
         self.guess_served()
 
     def columns(self, scores: Floats) -> Columns:
@@ -58,6 +57,9 @@ class PropagationFeed(ScoreFeed):
             "female": scalars(scores[:, _FEMALE], has[:, _FEMALE]),
             "age": vectors(scores[:, _AGES], has[:, _AGES.start]),
         }
+
+    def _note_room(self, rows: Rows, room: Floats) -> None:
+        self._spreading.grant_room(self._propagation, rows, room)
 
 
 class DemographicsFeed(ScoreFeed):

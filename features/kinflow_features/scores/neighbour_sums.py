@@ -3,6 +3,7 @@
 import numpy as np
 
 from kinflow_features.scores import sum_kernels
+from kinflow_features.scores.headroom import Headroom
 from kinflow_features.scores.live_facts import LiveFacts
 from kinflow_features.scores.outgoing import Outgoing
 from kinflow_features.scores.signal import Direction, Signal
@@ -34,11 +35,12 @@ class NeighbourSums:
         self._passed = np.zeros((0, signal.steps, signal.width), np.int32)
         self._sums = np.zeros((0, signal.steps, signal.width), np.int64)
         self._outgoing = Outgoing(graph.contacts, signal.width)
-        self._relinked: list[Relinked] = []
+        self._relinked: list[tuple[Rows, Rows, Array]] = []  # rows, ends, and 1 or -1
         self._touched = RowQueue()  # since it was last noted
         self._changed = RowQueue()  # since the last pass
         self._due: list[RowQueue] = []  # for each step that is open: its value may have moved
         self._held = [RowQueue() for _ in range(signal.steps)]
+        self._headroom, self._is_exact = Headroom(), False
         self._tolerance = self._allowance = 0
         self.unfilled = 0  # users who have not yet passed a value in the last step to be opened
 
@@ -62,15 +64,21 @@ class NeighbourSums:
         self._touched.add(rows)
 
     def relink(self, links: Relinked) -> None:
-        self._relinked.append(links)
+        bits = _SENT_ALONG[self.signal.direction]
+        signs = np.sign(links.after & bits) - np.sign(links.before & bits)
+        changed = np.flatnonzero(signs)
+        self._relinked.append((links.rows[changed], links.ends[changed], signs[changed]))
         self.touch(links.rows)
 
     def begin(self, exact: bool, most: int | None) -> None:
         """The pass looks at no more than `most` users. An exact one also sends the changes that were held back."""
         self._tolerance = int((self.signal.settled_tolerance if exact else self.signal.tolerance) * ONE)
         self._allowance = 2**62 if most is None else most
-        for due, held in zip(self._due, self._held if exact else (), strict=False):
-            due.add(held.take())
+        self._is_exact = exact
+        if exact:
+            self._changed.add(self._headroom.spared.take())
+            for due, held in zip(self._due, self._held, strict=False):
+                due.add(held.take())
 
     def send(self, step: int) -> SumChanges:
         """Returns what goes to other shards."""
@@ -88,11 +96,10 @@ class NeighbourSums:
 
     def receive(self, step: int, changes: SumChanges) -> None:
         rows = self._users.names.find(changes.user)
-        sum_kernels.add(self._sums, step, rows, np.arange(len(rows), dtype=np.int32), changes.amounts)
-        self.touch(rows)
+        self._credit(step, rows, np.arange(len(rows), dtype=np.int32), changes.amounts)
 
     def end(self) -> Rows:
-        """The users whose sums or facts changed in this pass."""
+        """The users whose sums or facts changed in this pass, but for those who had room for it."""
         self._note_touched(self.signal.steps)
         self._relinked = []
         return np.sort(self._changed.take())
@@ -102,19 +109,19 @@ class NeighbourSums:
         self._reserve()
         return sum_kernels.gather(self._sums, rows, self.signal.steps if steps is None else steps)
 
+    def grant_room(self, rows: Rows, room: Floats, classes: tuple[int, ...]) -> None:
+        self._headroom.grant(self._sums, rows, room, classes)
+
     def _note_touched(self, first_step: int) -> None:
         rows = self._touched.take()
         for queue in (*self._due[first_step:], self._changed):
             queue.add(rows)
 
     def _send_along_changed_links(self, step: int) -> None:
-        bits = _SENT_ALONG[self.signal.direction]
         for links in self._relinked:
-            signs = np.sign(links.after & bits) - np.sign(links.before & bits)
-            changed = np.flatnonzero(signs)
-            for some in (changed[part] for part in slices(len(changed), _ROWS_AT_ONCE)):
-                amounts = sum_kernels.last_passed(self._passed, step, links.rows[some], signs[some])
-                self._deliver(step, links.ends[some], np.arange(len(some), dtype=np.int32), amounts)
+            for some in slices(len(links[0]), _ROWS_AT_ONCE):
+                ends, amounts = sum_kernels.last_passed(self._passed, step, *(column[some] for column in links))
+                self._deliver(step, ends, np.arange(len(ends), dtype=np.int32), amounts)
 
     def _send_values(self, step: int, rows: Rows) -> None:
         values = self.signal.values(LiveFacts(self._users, self._graph, rows), self.get(rows, step))
@@ -129,8 +136,16 @@ class NeighbourSums:
             remote, local = np.flatnonzero(ends & 1), np.flatnonzero(~ends & 1)
             self._outgoing.add(ends[remote] >> 1, senders[remote], amounts)
             ends, senders = ends[local], senders[local]
-        sum_kernels.add(self._sums, step, rows := ends >> 1, senders, amounts)
-        (self._touched if step + 1 < self.signal.steps else self._changed).add(rows)
+        self._credit(step, ends >> 1, senders, amounts)
+
+    def _credit(self, step: int, rows: Rows, senders: Rows, amounts: Array) -> None:
+        sum_kernels.add(self._sums, step, rows, senders, amounts)
+        if step + 1 < self.signal.steps:
+            self._touched.add(rows)
+        else:
+            self._changed.add(
+                rows if self._is_exact else self._headroom.spend(len(self._users), rows, senders, amounts)
+            )
 
     def _reserve(self) -> None:
         self._passed, self._sums = with_room(self._passed, len(self._users)), with_room(self._sums, len(self._users))

@@ -8,6 +8,7 @@ import numpy as np
 
 from kinflow_features.scores.live_facts import LiveFacts
 from kinflow_features.scores.neighbour_sums import NeighbourSums
+from kinflow_features.scores.propagation import Propagation
 from kinflow_features.scores.signal import Signal, UserFacts
 from kinflow_features.state.graph import Graph, Relinked
 from kinflow_features.state.messages import SumChanges, split_by_user
@@ -27,7 +28,7 @@ class Spreading:
     def __init__(self, users: Users, graph: Graph, shards: int, bounded: int = 1) -> None:
         self._users, self._graph, self._shards, self._bounded = users, graph, shards, bounded
         self._sums: dict[Signal, NeighbourSums] = {}
-        self._threads, self._is_exact = ThreadPoolExecutor(2), False
+        self._threads, self.is_exact = ThreadPoolExecutor(2), False
 
     @property
     def steps(self) -> int:
@@ -52,7 +53,7 @@ class Spreading:
 
     def begin(self, exact: bool, most: int | None) -> None:
         """The limit is not for the first `bounded` signals, whose served values have a bound on their error."""
-        self._is_exact = exact
+        self.is_exact = exact
         for n, sums in enumerate(self._sums.values()):
             sums.begin(exact, most if n >= self._bounded else None)
 
@@ -61,7 +62,7 @@ class Spreading:
         sending = {n: sums for n, sums in enumerate(self._sums.values()) if step < sums.signal.steps}
         # Signals share nothing that they change, and kernels release the GIL. An exact pass has few events to share
         # the cores with.
-        each = self._threads.map if self._is_exact and len(sending) > 1 else map
+        each = self._threads.map if self.is_exact and len(sending) > 1 else map
         parts_of = each(lambda sums: split_by_user(sums.send(step), self._shards), sending.values())
         sent = dict(zip(sending, parts_of, strict=True))
         return [{n: parts[shard] for n, parts in sent.items()} for shard in range(self._shards)]
@@ -79,6 +80,10 @@ class Spreading:
     def work_left(self) -> WorkLeft:
         each = self._sums.values()
         return WorkLeft(any(s.is_behind for s in each), any(s.unfilled for s in each), all(s.is_open for s in each))
+
+    def grant_room(self, signal: Propagation, rows: Rows, room: Floats) -> None:
+        """A pass need not name these users until their scores may have moved by `room`. An exact pass still does."""
+        self._sums[signal].grant_room(rows, room, signal.classes)
 
     def inputs(self, rows: Rows, signals: Iterable[Signal]) -> tuple[UserFacts, list[Floats]]:
         """What a score is a function of, in training and in serving alike."""

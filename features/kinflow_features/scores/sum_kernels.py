@@ -14,14 +14,19 @@ def _by_user_and_step(state: Array) -> Array:
 
 
 @kernel
-def last_passed(passed: Array, step: int, rows: Rows, signs: Array) -> Array:
+def last_passed(passed: Array, step: int, rows: Rows, ends: Rows, signs: Array) -> tuple[Rows, Array]:
+    """The ends of those links whose users have passed anything, and what each link adds or takes back."""
     flat, steps = _by_user_and_step(passed), passed.shape[1]
-    amounts = np.empty((len(rows), passed.shape[2]), np.int64)
+    reached, amounts, count = np.empty(len(rows), np.int32), np.empty((len(rows), flat.shape[1]), np.int64), 0
     for i, row in enumerate(rows):
         prefetch(flat, rows[min(i + AHEAD, len(rows) - 1)] * steps + step)
+        bits = 0
         for j in range(flat.shape[1]):
-            amounts[i, j] = signs[i] * flat[row * steps + step, j]
-    return amounts
+            amounts[count, j] = signs[i] * flat[row * steps + step, j]
+            bits |= flat[row * steps + step, j]
+        reached[count] = ends[i]
+        count += bits != 0
+    return reached[:count], amounts[:count]
 
 
 @kernel

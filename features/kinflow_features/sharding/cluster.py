@@ -20,6 +20,7 @@ class Cluster:
         self.size, self._hosts = shards, hosts
         self._shards = [hosts.start(Shard, index, shards, options, now) for index in range(shards)]
         self._steps = 0
+        self._applying: list[Pending] = []
         self.is_switching = False
         self.identities = 0  # distinct follows, posts, likes and so on, tombstones included
         # A shard takes calls in the order they were made. The lock keeps the publisher's from falling between rounds.
@@ -27,10 +28,14 @@ class Cluster:
 
     @timed("apply")
     def apply(self, routed: Sequence[Sequence[Pending]], first_arrivals: Sequence[int]) -> None:
-        """Apply segments, each routed into a batch for every shard. Counts are then current; scores need `spread`."""
+        """Apply segments, each routed into a batch for every shard. Counts are then current; scores need `spread`.
+
+        It waits only for the segments before these, so the shards always have the next ones at hand.
+        """
         with self._order:
-            known = self._finish("absorb", self._exchange("apply", routed, first_arrivals))
-        self.identities = sum(self._hosts.get(known))
+            applying = self._finish("absorb", self._exchange("apply", routed, first_arrivals))
+        self._await_applied()
+        self._applying = applying
 
     @timed("score")
     def spread(self, exact: bool, most: int | None = None) -> bool:
@@ -43,6 +48,7 @@ class Cluster:
             for step in range(self._steps - 1):
                 messages = self._exchange("relay", messages, step)
             ended = self._finish("end_pass", messages, self._steps - 1)
+        self._await_applied()
         left: list[WorkLeft] = self._hosts.get(ended)
         if self.is_switching and not any(each.is_filling for each in left):
             if all(each.is_open for each in left):
@@ -76,6 +82,10 @@ class Cluster:
     def start_each(self, method: str | Callable[..., Any], *args: Any) -> list[Pending]:
         with self._order:
             return [self._hosts.call(shard, method, *args) for shard in self._shards]
+
+    def _await_applied(self) -> None:
+        if self._applying:
+            self.identities, self._applying = sum(self._hosts.get(self._applying)), []
 
     def _exchange(self, method: str, sent: Sequence[Sequence[Pending]], *args: Any) -> list[list[Pending]]:
         """One round: each shard gets what was sent to it, and sends something to each shard."""

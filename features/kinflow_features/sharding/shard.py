@@ -27,7 +27,6 @@ class Shard:
         self.network = Network(Hashtags(index, shards, options.trend_half_life), now, options.own)
         self.spreading = Spreading(self.network.users, self.network.graph, shards, len(options.propagations))
         self._outbox = Outbox(self.network, self.spreading, options)
-        self._is_exact_pass = False
         self._serving = self._coming = Models()
 
     def apply(self, first_arrivals: Sequence[int], *batches: Batch) -> list[list[Effect]]:
@@ -48,7 +47,6 @@ class Shard:
         return sum(map(len, self.network.contests))
 
     def begin_pass(self, exact: bool, most: int | None) -> list[Round]:
-        self._is_exact_pass = exact
         self.spreading.begin(exact, most)
         return self.spreading.send(0)
 
@@ -58,7 +56,7 @@ class Shard:
 
     def end_pass(self, step: int, *messages: Round) -> WorkLeft:
         self.spreading.receive(step, messages)
-        self._outbox.note_pass(self.spreading.end(), self._is_exact_pass)
+        self._outbox.note_pass(self.spreading.end(), self.spreading.is_exact)
         return self.spreading.work_left()
 
     def prepare(self, models: Models) -> int:
@@ -87,10 +85,7 @@ class Shard:
 
     def adopt(self, entity: str, ids: Named, history_of: str | None = None) -> None:
         """Learn of ids that the store or a view's history holds, so that those with nothing behind them are removed."""
-        if entity == views.USER:
-            self.network.add_users(ids)
-        names = self.network.users.names if entity == views.USER else self.network.hashtags.names
-        rows = names.add(ids)
+        rows = self.network.add_users(ids) if entity == views.USER else self.network.hashtags.names.add(ids)
         if history_of:
             self.network.hashtags.reserve()
             self._outbox.adopt_history(history_of, rows)

@@ -52,14 +52,15 @@ class Network:
         reactions = (reactions.winners for kind, reactions in self._reactions.items() if kind != Kind.FOLLOW)
         return [self.users.winners, self.graph.winners, self.posts.winners, *reactions]
 
-    def add_users(self, users: Named) -> None:
+    def add_users(self, users: Named) -> Rows:
         known = len(self.users)
-        self.users.add(users)
+        rows = self.users.add(users)
         # A replay or the store may name a user after their erasure, and a model may still know their text.
         new = np.arange(known, len(self.users), dtype=np.int32)
         self.users.erase(new[self.erased.has(self.users.names.keys[new])])
         self.graph.reserve(len(self.users))
         self.activity.reserve(len(self.users))
+        return rows
 
     def erase(self, users: Keys) -> Iterator[Effect]:
         """Every shard must be told, before any of them applies the epoch's other events."""

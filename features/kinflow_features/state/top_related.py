@@ -8,7 +8,7 @@ from kinflow_streams.arrays import AHEAD, Array, Ints, Mask, Rows, inlined, kern
 
 
 class TopRelated:
-    """A rising count can only enter or climb a list. A falling member spoils it, and it is rebuilt when next read."""
+    """A member that falls to the end of a full list may be below an outsider. That list is rebuilt when next read."""
 
     def __init__(self, tags: Names, pairs: SparseRows, length: int) -> None:
         self._tags, self._pairs = tags, pairs
@@ -71,10 +71,15 @@ def _update(
         place = 0
         while place <= last and lists[tag, 1, place] and lists[tag, 0, place] != other:
             place += 1
-        if count < before[i]:
-            is_spoilt[tag] = place <= last
-            continue
         place = min(place, last)
+        if count < before[i]:
+            while place < last and lists[tag, 1, place + 1]:
+                if _ranks_above(offsets, data, other, count, lists[tag, 0, place + 1], lists[tag, 1, place + 1]):
+                    break
+                lists[tag, 0, place], lists[tag, 1, place] = lists[tag, 0, place + 1], lists[tag, 1, place + 1]
+                place += 1
+            lists[tag, 0, place], lists[tag, 1, place], is_spoilt[tag] = other, count, place == last
+            continue
         while place and _ranks_above(offsets, data, other, count, lists[tag, 0, place - 1], lists[tag, 1, place - 1]):
             lists[tag, 0, place], lists[tag, 1, place] = lists[tag, 0, place - 1], lists[tag, 1, place - 1]
             place -= 1

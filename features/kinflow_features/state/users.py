@@ -28,10 +28,11 @@ class Users:
     def __len__(self) -> int:
         return len(self.names)
 
-    def add(self, named: Named) -> None:
-        self.names.add(named)
+    def add(self, named: Named) -> Rows:
+        rows = self.names.add(named)
         self.declared, self.labels = with_room(self.declared, len(self)), with_room(self.labels, len(self))
         self._own_classes = with_room(self._own_classes, len(self))
+        return rows
 
     def own_class(self, rows: Ints, label: int) -> Ints:
         return np.asarray(self._own_classes[rows, label - FIRST_OWN])

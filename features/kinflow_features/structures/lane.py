@@ -3,14 +3,15 @@
 import numpy as np
 
 from kinflow_features.structures.row_queue import RowQueue
-from kinflow_streams.arrays import Ints, Mask, Rows, with_room
+from kinflow_streams.arrays import Ints, Mask, Rows, any_set, with_room
 
 
 class Lane:
     """A row waits once for all views, so that they are written together, which takes Redis less than half the time."""
 
+    queue: RowQueue  # given by whoever takes rows from it
+
     def __init__(self) -> None:
-        self.queue = RowQueue()
         self._is_marked: Mask = np.zeros(0, bool)
 
     def add(self, rows: Ints) -> None:
@@ -20,8 +21,7 @@ class Lane:
             self.queue.add(rows)
 
     def has_any(self, rows: Ints) -> bool:
-        self._reserve(rows)
-        return bool(self._is_marked[rows].any())
+        return any_set(self._is_marked, rows)
 
     def claim(self, rows: Rows) -> Rows:
         """Of rows that have left the queue, those that were waiting for this view."""

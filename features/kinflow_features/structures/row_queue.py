@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from kinflow_streams.arrays import AHEAD, Ints, Mask, Rows, kernel, prefetch, with_room
+from kinflow_streams.arrays import AHEAD, Ints, Mask, Rows, any_set, kernel, prefetch, with_room
 
 
 class RowQueue:
@@ -27,7 +27,7 @@ class RowQueue:
             self._size += len(new)
 
     def has_any(self, rows: Ints) -> bool:
-        return bool(self._is_queued[rows[rows < len(self._is_queued)]].any())
+        return any_set(self._is_queued, rows)
 
     def take(self, most: int | None = None) -> Rows:
         """Remove the rows that have waited longest; by default, all."""

@@ -92,7 +92,8 @@ class Intake:
     def epoch(self, on_commit: Callable[[list[Reading]], None]) -> list[Reading]:
         """Take in what has arrived. With no source open, there is no reading.
 
-        1. Each reader has decoded its records and written them as a segment. It goes on to the next ones.
+        1. Each reader has decoded its records and written them as a segment. In a backlog it goes on to the next
+           ones; otherwise they would only wait.
         2. One commit records the segments and the source positions that they cover. From here the events are safe.
         3. The shards apply them.
         """
@@ -107,7 +108,7 @@ class Intake:
                 log.warning("%s Trying again.", reading.outage)
             if len(reading.erased):
                 self._tell_readers("forget", reading.erased)
-        self._reads = self._start_reads()
+        self._reads = self._start_reads() if any(reading.has_backlog for reading in readings) else []
         # 2
         first_arrivals, arrival = [], self._journal.progress.arrivals + 1
         segments = [reading.segment for reading in readings if reading.segment]

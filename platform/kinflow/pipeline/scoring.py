@@ -18,12 +18,12 @@ class ScorePacing:
         self._cluster = cluster
         self._is_behind = self._is_inexact = False
         self._events = self._backlog_events = 0
-        self._last_event = 0.0
+        self._idle_from = 0.0
         self._next_backlog_pass = time.monotonic() + _LEAST_BACKLOG_SECONDS
 
     def note_change(self, events: int) -> None:
         self._is_behind = self._is_inexact = True
-        self._events, self._last_event = self._events + events, time.monotonic()
+        self._events, self._idle_from = self._events + events, time.monotonic() + _IDLE_SECONDS
 
     def keep_up(self, has_backlog: bool) -> bool:
         """True if it ran a pass."""
@@ -33,9 +33,9 @@ class ScorePacing:
         events, self._events = self._events, 0
         is_wide = self._backlog_events + events > max(_WIDE_SHARE * self._cluster.identities, _LEAST_WIDE_EVENTS)
         if is_wide and not has_backlog:
-            self._last_event = 0  # an exact pass costs no more than a rough one, and rows are then written once
+            self._idle_from = started  # an exact pass costs no more than a rough one, and rows are then written once
         self._backlog_events = (self._backlog_events + events) * has_backlog
-        is_idle = not has_backlog and started > self._last_event + _IDLE_SECONDS
+        is_idle = not has_backlog and started >= self._idle_from
         if is_due := self._is_behind or self._cluster.is_switching or (is_idle and self._is_inexact):
             most = USERS_WHEN_IDLE if is_idle else _USERS_BESIDE_TRAFFIC + _USERS_PER_EVENT * events
             self._is_behind = self._cluster.spread(is_idle, most)
