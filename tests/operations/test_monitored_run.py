@@ -189,7 +189,7 @@ def _serves_what_the_rules_and_the_dashboard_ask_for(watched):
     for asking in (queries, (ROOT / "k8s/monitoring/alerts.yaml").read_text()):
         assert set() < set(re.findall(r"kinflow_\w+", asking)) <= served
         assert set(re.findall(r'\w+="[^"$]*"', asking)) <= labels
-    assert set(re.findall(r"`(kinflow_\w+)", (ROOT / "docs/monitoring.md").read_text())) == served
+    assert set(re.findall(r"`(kinflow_\w+)", (ROOT / "docs/operations.md").read_text())) == served
 
 
 def _fails_liveness_while_its_actors_are_frozen(watched):

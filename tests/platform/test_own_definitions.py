@@ -152,6 +152,6 @@ def test_a_removed_view_leaves_redis_and_the_others_stay(tmp_path, redis_server)
 
 
 def test_the_manual_s_settings_are_accepted():
-    manual = (Path(__file__).parents[2] / "docs/own-features.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/features.md").read_text()
     own = own_definitions(OwnSettings(**tomllib.loads(re.search(r"```toml\n(.*?)```", manual, re.S)[1])["own"]))
     assert own.counters and all(f"`user_{each.name}`" in manual for each in (*own.counters, *own.labels))

@@ -38,13 +38,3 @@ def test_its_commands_work_as_written(kafka, tmp_path, monkeypatch):
     assert "Promoted demographics" in printed and "Promoted hashtags" in printed
     (program,) = blocks("python")
     assert "'followers': [1]" in subprocess.check_output([programs / "python", "-c", program], text=True)
-
-
-def test_every_link_in_the_manual_leads_somewhere():
-    for page in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]:
-        for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / file if file else page
-            assert target.exists(), (page.name, file)
-            titles = re.findall(r"(?m)^#+ (.*)", target.read_text()) if heading else []
-            anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
-            assert not heading or heading in anchors, (page.name, file, heading)

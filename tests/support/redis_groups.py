@@ -8,7 +8,7 @@ import redis
 from support.servers import RedisServer, free_port, wait_until
 
 PASSWORD, SENTINEL_PASSWORD = "redis-secret-93ab", "sentinel-secret-27de"
-# The commands that docs/security.md lists.
+# The commands that docs/settings.md lists.
 READER_MAY, IN_A_CLUSTER = "+hmget +scan +select", "+cluster|slots +asking +command"
 WRITER_MAY = f"{READER_MAY} +hset +hdel +get +getset"
 
