@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from kinflow.home import Home
 from kinflow_features.serving.lookup import Lookup
-from kinflow_features.serving.readers import reader_of, settings_file, stored_link
+from kinflow_features.serving.readers import reader_of
+from kinflow_features.serving.stored_settings import settings_file, stored_link
 
 if TYPE_CHECKING:
     from kinflow_training.hashtags.explorer import Explorer

@@ -33,8 +33,12 @@ class Link(NamedTuple):
     def settings_file(self) -> Path:
         return Path(self.repository) / SETTINGS_FILE
 
+    @property
+    def user_key(self) -> JoinKey:
+        return JoinKey(self.join_key, self.join_key_type == "int64")
+
     def naming(self, project: str) -> Naming:
-        return Naming(project, self.prefix, JoinKey(self.join_key, self.join_key_type == "int64"))
+        return Naming(project, self.prefix, self.user_key)
 
 
 @dataclass(frozen=True)

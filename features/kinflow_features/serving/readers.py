@@ -2,31 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from kinflow_features.serving.home_views import views_of
-from kinflow_features.serving.host import LINK, REDIS, SETTINGS_FILE, SQLITE, Host, Link
+from kinflow_features.serving.host import REDIS, SQLITE, Host
+from kinflow_features.serving.stored_settings import link_in, stored_config
 from kinflow_features.stores.naming import Naming
 from kinflow_features.stores.reader import Reader, StoreUnavailableError
 
 _REDIS_TIMEOUT_SECONDS = 5
-
-
-def settings_file(repository: Path) -> Path:
-    return repository / SETTINGS_FILE
-
-
-def stored_config(repository: Path) -> dict[str, Any]:
-    settings = settings_file(repository)
-    return dict(yaml.safe_load(settings.read_text())) if settings.exists() else {}
-
-
-def stored_link(repository: Path) -> Link | None:
-    """To the user's repository, if the views are there."""
-    section = stored_config(repository).get(LINK)
-    return Link(**section) if section else None
 
 
 def reader_of(repository: Path, redis_setting: Callable[[], str | None]) -> Reader:
@@ -35,8 +18,8 @@ def reader_of(repository: Path, redis_setting: Callable[[], str | None]) -> Read
         raise StoreUnavailableError(
             f"{repository.parent} holds no features yet. Run `kinflow ingest` or `kinflow run` first."
         )
-    if LINK in config:
-        return _host_reader(Host.of(Link(**config[LINK])), repository)
+    if link := link_in(config):
+        return _host_reader(Host.of(link), repository)
     naming, online = Naming(config["project"]), config["online_store"]
     if online["type"] == REDIS:
         from kinflow_features.stores.redis_reader import RedisReader
