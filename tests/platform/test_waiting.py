@@ -13,7 +13,7 @@ from kinflow.pipeline.plan import Plan
 from kinflow.reached import reached_store
 from kinflow.settings import Settings
 from kinflow_features.sharding.actors import RayActors
-from kinflow_features.stores.online_store import StoreUnavailableError
+from kinflow_features.stores.reader import StoreUnavailableError
 from kinflow_streams.errors import JetstreamUnavailableError, KinflowError
 from support.servers import free_port
 

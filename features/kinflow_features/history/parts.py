@@ -92,9 +92,8 @@ class NewParts:
         if view.name not in self._drafts:
             draft = durable.draft_in(self._history.folder / view.name)
             self._drafts[view.name] = draft, open_part(draft, view)
-        nulls = [pa.nulls(len(update.removed), feature.type) for feature in view.features]
-        removed = pa.RecordBatch.from_arrays([update.removed, *nulls], schema=view.schema)
-        self._drafts[view.name][1].write_table(stamped(pa.Table.from_batches([update.rows, removed]), at))
+        rows = pa.Table.from_batches([update.rows, view.null_rows(update.removed)])
+        self._drafts[view.name][1].write_table(stamped(rows, at))
 
     def seal(self) -> None:
         while self._drafts:

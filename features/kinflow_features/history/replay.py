@@ -22,6 +22,10 @@ MOST_PERIODS = 10_000
 _ROWS_AT_ONCE = 100_000
 
 
+class UnreplayableError(KinflowError):
+    pass
+
+
 class Replay:
     """Events are sorted into periods on disk, so the files may come in any order."""
 
@@ -45,13 +49,13 @@ class Replay:
                 self._files.setdefault(end, []).append(path := self._scratch / f"{end}-{n}.arrow")
                 some.write_ipc(path, compression="lz4")
             if len(self._files) > MOST_PERIODS:
-                raise KinflowError(f"The events span over {MOST_PERIODS:,} periods. Give --history a longer one.")
+                raise UnreplayableError(f"The events span over {MOST_PERIODS:,} periods. Give --history a longer one.")
 
     def record(self, history: History, options: FeatureOptions) -> int:
         """Returns the number of periods. Undated rows count from the first; one that has not ended is left out."""
         undated = self._files.pop(None, [])
         if not self._files:
-            raise KinflowError("No event has a `ts`, so there is no history to replay. Leave out --history.")
+            raise UnreplayableError("No event has a `ts`, so there is no history to replay. Leave out --history.")
         ends = sorted(end for end in self._files if end is not None and end <= clock.now())
         cluster = Cluster(InProcess(), 1, options, ends[0] if ends else 0)
         cluster.use(Models())

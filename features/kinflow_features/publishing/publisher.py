@@ -16,7 +16,8 @@ from kinflow_features.publishing.writers import Writers
 from kinflow_features.serving.views import HASHTAG, USER
 from kinflow_features.sharding.cluster import Cluster
 from kinflow_features.sharding.routing import named, split_named
-from kinflow_features.stores.online_store import OnlineStore, StoreUnavailableError
+from kinflow_features.stores.online_store import OnlineStore
+from kinflow_features.stores.reader import StoreUnavailableError
 from kinflow_streams import clock
 
 PATIENCE_SECONDS = 30

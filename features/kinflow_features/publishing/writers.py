@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 from kinflow_features.history.parts import History
 from kinflow_features.publishing.writer import Writer, Written
 from kinflow_features.sharding.hosts import Hosts, Pending
-from kinflow_features.stores.online_store import OnlineStore, StoreUnavailableError
+from kinflow_features.stores.online_store import OnlineStore
+from kinflow_features.stores.reader import StoreUnavailableError
 from kinflow_streams.stopwatch import timed
 
 log = logging.getLogger(__name__)

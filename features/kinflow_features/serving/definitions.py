@@ -48,9 +48,10 @@ def definitions(repository: Path) -> dict[str, Definition]:
 def named_definitions(of: views.Views, naming: Naming, history: History) -> dict[str, Definition]:
     """Each comes after those that it uses."""
     made = {view.name: feature_view(view, naming, _source(view, naming, history)) for view in of.values()}
+    entities = list(dict.fromkeys(view.entity for view in of.values()))
     if naming.is_guest:
         made[MARKERS.name] = feature_view(MARKERS, naming)
-    entities = dict.fromkeys(view.entity for view in (*of.values(), *[MARKERS] * naming.is_guest))
+        entities.append(MARKERS.entity)
     services = [
         FeatureService(name=naming.prefix + name, features=[made[view.name] for view in used], description=description)
         for name, (description, used) in SERVICES.items()
@@ -61,11 +62,11 @@ def named_definitions(of: views.Views, naming: Naming, history: History) -> dict
 
 
 def feature_view(view: views.View, naming: Naming, source: FileSource | None = None) -> FeatureView:
-    key = naming.key(view.entity)
+    key, home_tags = naming.key(view.entity), {} if view.name in views.VIEWS else OWN_TAG
     return FeatureView(
         name=naming.view(view),
         entities=[_entity(view.entity, naming)],
-        tags=GUEST_TAG if naming.is_guest else {} if view.name in views.VIEWS else OWN_TAG,
+        tags=GUEST_TAG if naming.is_guest else home_tags,
         ttl=timedelta(0),  # a row holds until it is replaced
         online=not naming.is_guest,  # Feast serves it even so, but leaves it out of the user's `feast materialize`
         schema=[

@@ -17,6 +17,10 @@ from kinflow_streams.errors import KinflowError
 _ENTITIES = {view.entity for view in VIEWS.values()}
 
 
+class BadRequestError(KinflowError):
+    pass
+
+
 class NameCollisionError(KinflowError):
     pass
 
@@ -30,7 +34,14 @@ class Part(NamedTuple):
 
 
 class FeatureQuery:
-    """As in Feast, the answer groups features by view, in the order in which the views were first named."""
+    """As in Feast, the answer groups features by view, in the order in which the views were first named.
+
+    >>> query = FeatureQuery(["user_graph:followers", "user_activity:posts", "user_graph:followees"], full_names=False)
+    >>> query.names
+    ['followers', 'followees', 'posts']
+    >>> query.ids({"user_id": ["007", 7]})
+    {'user_id': ['007', '7']}
+    """
 
     def __init__(self, references: Iterable[str], full_names: bool, views: Views = VIEWS) -> None:
         wanted: dict[str, list[str]] = defaultdict(list)
@@ -38,7 +49,7 @@ class FeatureQuery:
             name, colon, feature = reference.partition(":")
             wanted[name] += select(view_named(name, views), [feature] if colon else ()).features
         if not wanted:
-            raise KinflowError("No features were asked for. Name some, such as user_graph:followers.")
+            raise BadRequestError("No features were asked for. Name some, such as user_graph:followers.")
         self.parts: list[Part] = []
         self._by_entity: dict[str, list[Selection]] = defaultdict(list)
         for name, features in wanted.items():
@@ -56,13 +67,10 @@ class FeatureQuery:
         """As text. As in Feast, names that are no entity's are left out."""
         for entity in self._by_entity:
             if entity not in entities:
-                raise KinflowError(f"These features need ids for the entity {entity}, and none were given.")
+                raise BadRequestError(f"These features need ids for the entity {entity}, and none were given.")
         ids = {entity: _texts(entity, given) for entity, given in entities.items() if entity in _ENTITIES}
-        if (
-            len(entities) > 1
-            and len({len(some) for some in {**entities, **ids}.values() if isinstance(some, Sized)}) > 1
-        ):
-            raise KinflowError("The entities have different numbers of ids. Give each of them one for every row.")
+        if len(entities) > 1 and len(_lengths({**entities, **ids})) > 1:
+            raise BadRequestError("The entities have different numbers of ids. Give each of them one for every row.")
         return ids
 
     def read(self, lookup: Lookup, ids: Mapping[str, list[str]], stamped: bool) -> list[Stored]:
@@ -74,13 +82,17 @@ class FeatureQuery:
 feature_query = lru_cache(1024)(FeatureQuery)
 
 
+def _lengths(entities: Mapping[str, Any]) -> set[int]:
+    return {len(ids) for ids in entities.values() if isinstance(ids, Sized)}
+
+
 def _texts(entity: str, given: Any) -> list[str]:
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
-        raise KinflowError(f"The ids for {entity} must be a list, even if there is only one.")
+        raise BadRequestError(f"The ids for {entity} must be a list, even if there is only one.")
     ids = given.to_pylist() if isinstance(given, pa.Array | pa.ChunkedArray) else list(given)
     kinds = set(map(type, ids))
     if kinds <= {str}:
         return ids
     if not all(issubclass(kind, str | Real) for kind in kinds):
-        raise KinflowError(f"Each id for {entity} must be text or a number. Leave out nulls and anything else.")
+        raise BadRequestError(f"Each id for {entity} must be text or a number. Leave out nulls and anything else.")
     return list(map(str, ids))

@@ -26,13 +26,19 @@ class UnknownServiceError(KinflowError):
     pass
 
 
+class ForeignServiceError(KinflowError):
+    pass
+
+
 def references_of(repository: Path, service: str) -> tuple[str, ...]:
     registry = repository / "data" / "registry.db"
     services = _services(registry, registry.stat().st_mtime_ns)
     if service not in services:
         raise UnknownServiceError(f"There is no feature service {service!r}. Define it, and run `feast apply`.")
     if (references := services[service]) is None:
-        raise KinflowError(f"{service} renames views or uses some that are not kinflow's. Ask `feast serve` for it.")
+        raise ForeignServiceError(
+            f"{service} renames views or uses some that are not kinflow's. Ask `feast serve` for it."
+        )
     return references
 
 

@@ -44,7 +44,7 @@ def describe(repository: Path, views: Views) -> None:
     if described:
         durable.overwrite(_file_in(repository), msgspec.json.encode(described))
     else:
-        (_file_in(repository)).unlink(missing_ok=True)
+        _file_in(repository).unlink(missing_ok=True)
 
 
 @lru_cache(16)  # joining paths would be a good part of a small lookup

@@ -21,6 +21,10 @@ NO_HOST = "none"
 SQLITE, REDIS, POSTGRES = "sqlite", "redis", "postgres"  # Feast's words
 
 
+class HostSettingsError(KinflowError):
+    pass
+
+
 class Link(NamedTuple):
     """The `feast` settings."""
 
@@ -55,12 +59,14 @@ class Host:
             settings = yaml.safe_load(os.path.expandvars(path.read_text()))  # in the same order as Feast
             project, online = settings["project"], settings.get("online_store", SQLITE)
         except OSError as error:
-            raise KinflowError(f"{path} cannot be read: {error.strerror}. Check `feast.repository`.") from None
+            raise HostSettingsError(f"{path} cannot be read: {error.strerror}. Check `feast.repository`.") from None
         except (yaml.YAMLError, UnicodeDecodeError, KeyError, TypeError):  # their messages may quote a password
-            raise KinflowError(f"{path} is not YAML with a `project`. Check it, and the variables in it.") from None
+            raise HostSettingsError(
+                f"{path} is not YAML with a `project`. Check it, and the variables in it."
+            ) from None
         online = {"type": SQLITE} | online if isinstance(online, dict) else {"type": str(online)}
         if fault := _fault(settings, online):
-            raise KinflowError(f"{path} {fault}")
+            raise HostSettingsError(f"{path} {fault}")
         return cls(path.parent, link.naming(str(project)), online, settings)
 
     @property
@@ -77,11 +83,11 @@ class Host:
         try:
             return RepoConfig(**self.settings | {"repo_path": self.folder})
         except ImportError as error:
-            raise KinflowError(
+            raise HostSettingsError(
                 f"Feast lacks a package for {self.folder}: {error}. Install it beside kinflow."
             ) from None
         except Exception:  # pydantic's message quotes the values
-            raise KinflowError(
+            raise HostSettingsError(
                 f"Feast refuses {self.folder / SETTINGS_FILE}. Run `feast plan` there, with kinflow's variables."
             ) from None
 

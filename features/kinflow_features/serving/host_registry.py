@@ -12,6 +12,10 @@ from kinflow_features.stores.reader import StoreUnavailableError
 from kinflow_streams.errors import KinflowError
 
 
+class NotAppliedError(KinflowError):
+    pass
+
+
 def applied_at(host: Host, views: Views) -> dict[str, str]:
     """When each view was first applied. One that was removed and applied again has lost its rows."""
     config = host.config()
@@ -25,11 +29,11 @@ def applied_at(host: Host, views: Views) -> dict[str, str]:
     times = {}
     for wanted in (feature_view(view, host.naming) for view in views.values()):
         if not (found := registered.get(wanted.name)):
-            raise KinflowError(f"The Feast project {config.project!r} has no view {wanted.name} yet. {remedy}")
+            raise NotAppliedError(f"The Feast project {config.project!r} has no view {wanted.name} yet. {remedy}")
         if not GUEST_TAG.items() <= found.tags.items():
-            raise KinflowError(f"The Feast view {wanted.name} is not kinflow's. Choose another `feast.prefix`.")
+            raise NotAppliedError(f"The Feast view {wanted.name} is not kinflow's. Choose another `feast.prefix`.")
         if _columns(found) != _columns(wanted):
-            raise KinflowError(f"The Feast view {wanted.name} has other features or keys than kinflow's. {remedy}")
+            raise NotAppliedError(f"The Feast view {wanted.name} has other features or keys than kinflow's. {remedy}")
         times[wanted.name] = str(found.created_timestamp)
     return times
 

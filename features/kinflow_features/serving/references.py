@@ -16,6 +16,10 @@ class UnknownViewError(KinflowError):
     pass
 
 
+class UnknownFeatureError(KinflowError):
+    pass
+
+
 def view_named(name: str, views: Views = VIEWS) -> View:
     if name not in views:
         raise UnknownViewError(f"There is no view {name!r}. {suggestion(name, views)}")
@@ -27,7 +31,7 @@ def select(view: View, features: Sequence[str] = ()) -> Selection:
     known = view.types
     for feature in features:
         if feature not in known:
-            raise KinflowError(f"{view.name} has no feature {feature!r}. {suggestion(feature, known)}")
+            raise UnknownFeatureError(f"{view.name} has no feature {feature!r}. {suggestion(feature, known)}")
     return Selection(view, tuple(dict.fromkeys(features or known)))
 
 
@@ -37,6 +41,11 @@ def types_of(selection: Selection) -> list[pa.DataType]:
 
 
 def suggestion(written: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name.
+
+    >>> suggestion("folowers", ["followers", "posts"])
+    'Did you mean followers?'
+    """
     names = list(known)
     if close := get_close_matches(written[:100], names, 3):
         return f"Did you mean {' or '.join(close)}?"

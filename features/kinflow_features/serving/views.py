@@ -39,6 +39,10 @@ class View:
     def types(self) -> dict[str, pa.DataType]:
         return {feature.name: feature.type for feature in self.features}
 
+    def null_rows(self, ids: pa.Array) -> pa.RecordBatch:
+        """What stands for removed rows where none can be deleted."""
+        return pa.record_batch([ids, *(pa.nulls(len(ids), type) for type in self.types.values())], self.schema)
+
 
 class Views(dict[str, View]):
     """By name. It never changes, so what is worked out from it can be cached."""

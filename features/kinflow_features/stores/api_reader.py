@@ -54,12 +54,9 @@ class ApiReader:
         key = self._naming.key(view.entity)
 
         def value(id: str) -> Value:
-            number = number_of(id) if key.is_numeric else None
-            return (
-                Value(string_val=id.encode(errors="backslashreplace").decode())
-                if number is None
-                else Value(int64_val=number)
-            )
+            if key.is_numeric and (number := number_of(id)) is not None:
+                return Value(int64_val=number)
+            return Value(string_val=id.encode(errors="backslashreplace").decode())
 
         return [EntityKey(join_keys=[key.name], entity_values=[value(id)]) for id in ids]
 

@@ -13,6 +13,7 @@ from kinflow_features.serving.host import Host
 from kinflow_features.serving.views import COUNT, TEXT, Update, View, Views
 from kinflow_features.stores import decoding, encoding
 from kinflow_features.stores.api_reader import ApiReader
+from kinflow_features.stores.listing import ids_in_views
 from kinflow_features.stores.reader import Selection
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -44,9 +45,7 @@ class ApiStore(ApiReader, ABC):
         return self._marked(slot)[0]
 
     def ids(self, entity: str) -> Iterator[list[str]]:
-        for view in self._views.values():
-            if view.entity == entity:
-                yield from self.distinct_ids(view, 100_000)
+        return ids_in_views(self, self._views, entity, 100_000)
 
     @abstractmethod
     def distinct_ids(self, view: View, at_once: int) -> Iterator[list[str]]: ...
@@ -75,14 +74,12 @@ class ApiStore(ApiReader, ABC):
 
     def _marked(self, slot: str) -> tuple[bytes | None, int]:
         """The slot's marker, and the latest stamp of that slot and of the publisher's."""
-        (stored,) = self.read(
-            [Selection(MARKERS, ("marker", "stamp"))], list(dict.fromkeys([slot or _FIRST_SLOT, _FIRST_SLOT]))
-        )
+        slots = list(dict.fromkeys([slot or _FIRST_SLOT, _FIRST_SLOT]))
+        (stored,) = self.read([Selection(MARKERS, ("marker", "stamp"))], slots)
         marker, stamps = decoding.plain(stored.values[0], TEXT)[0], decoding.plain(stored.values[1], COUNT)
         return None if marker is None else bytes.fromhex(marker), max(stamp or 0 for stamp in stamps)
 
     def _create_tables(self, store: FeastStore) -> None:
         """`feast apply` makes none for a view that it does not materialize."""
-        store.update(
-            self._config, [], [self._table(view) for view in (*self._views.values(), MARKERS)], [], [], partial=True
-        )
+        tables = [self._table(view) for view in (*self._views.values(), MARKERS)]
+        store.update(self._config, [], tables, [], [], partial=True)

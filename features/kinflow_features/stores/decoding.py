@@ -26,7 +26,11 @@ class _Field(NamedTuple):
 
 
 def plain(messages: Messages, type: pa.DataType) -> list[Any]:
-    """A value or None for each message. A time is in seconds since the epoch."""
+    """A value or None for each message. A time is in seconds since the epoch.
+
+    >>> plain([bytes([32, 7]), b"", None], views.COUNT)  # a count, a null, and no row
+    [7, None, None]
+    """
     found = _parsed(messages, type)
     if type == views.VECTOR:
         return [None if packed is None else memoryview(packed).cast("f").tolist() for packed in found]

@@ -11,9 +11,11 @@ import pyarrow as pa
 from feast.infra.online_stores.online_store import OnlineStore as FeastStore
 
 from kinflow_features.serving.host import Host
-from kinflow_features.serving.views import View, Views
+from kinflow_features.serving.views import TEXT, View, Views
 from kinflow_features.stores.api_store import ApiStore
+from kinflow_features.stores.listing import pages
 from kinflow_features.stores.reader import Selection, StoreUnavailableError
+from kinflow_features.stores.sqlite_file import connect
 
 
 class ListedStore(ApiStore):
@@ -30,13 +32,13 @@ class ListedStore(ApiStore):
             return int(database.execute("PRAGMA user_version").fetchone()[0])
 
     def distinct_ids(self, view: View, at_once: int) -> Iterator[list[str]]:
-        query, ids = "SELECT id FROM ids WHERE view = ? AND id > ? ORDER BY id LIMIT ?", [""]
-        while True:
+        query = "SELECT id FROM ids WHERE view = ? AND id > ? ORDER BY id LIMIT ?"
+
+        def ids_after(last: str) -> list[tuple[str]]:
             with self._list() as database:
-                ids = [id for (id,) in database.execute(query, [view.name, ids[-1], at_once])]
-            if not ids:
-                return
-            yield ids
+                return database.execute(query, [view.name, last, at_once]).fetchall()
+
+        return pages(ids_after, "")
 
     def scrub(self) -> None:
         with self._list() as database:
@@ -54,8 +56,7 @@ class ListedStore(ApiStore):
         """Nulls for a row that was never there would put an erased user's id into the store."""
         (stored,) = self.read([Selection(view, (view.features[0].name,))], ids, stamped=True)
         if held := list(compress(ids, stored.stamps)):
-            nulls = [pa.nulls(len(held), feature.type) for feature in view.features]
-            self._put(view, pa.record_batch([held, *nulls], view.schema), stamp)
+            self._put(view, view.null_rows(pa.array(held, TEXT)), stamp)
         self._change("DELETE FROM ids WHERE view = ? AND id = ?", view, ids)
 
     def _change(self, statement: str, view: View, ids: Sequence[str]) -> None:
@@ -64,9 +65,8 @@ class ListedStore(ApiStore):
 
     @contextmanager
     def _list(self) -> Iterator[sqlite3.Connection]:
-        address = f"{self._path.absolute().as_uri()}?mode={'rwc' if self._is_writer else 'rw'}"
         try:
-            with closing(sqlite3.connect(address, timeout=30, uri=True)) as database, database:
+            with closing(connect(self._path, may_create=self._is_writer)) as database, database:
                 if self._is_writer and not database.execute("PRAGMA user_version").fetchone()[0]:
                     database.execute("CREATE TABLE IF NOT EXISTS ids (view, id, PRIMARY KEY (view, id)) WITHOUT ROWID")
                     database.execute(f"PRAGMA user_version = {random.SystemRandom().randrange(1, 2**31)}")

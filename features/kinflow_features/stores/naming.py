@@ -7,6 +7,14 @@ from kinflow_features.stores.entity_key import JoinKey
 
 
 class Naming(NamedTuple):
+    """In a user's repository, for example:
+
+    >>> from kinflow_features.serving.views import USER_GRAPH
+    >>> naming = Naming("shop", "kf_", JoinKey("member_id", is_numeric=True))
+    >>> naming.view(USER_GRAPH), naming.table(USER_GRAPH), naming.key(USER).name
+    ('kf_user_graph', 'shop_kf_user_graph', 'member_id')
+    """
+
     project: str
     prefix: str = ""
     user_key: JoinKey = JoinKey(USER)
@@ -19,7 +27,7 @@ class Naming(NamedTuple):
     @property
     def owner(self) -> str:
         """No two homes may publish under the same."""
-        return f"{self.project}/{self.prefix}" if self.prefix else self.project
+        return f"{self.project}/{self.prefix}" if self.is_guest else self.project
 
     def view(self, view: View) -> str:
         return self.prefix + view.name

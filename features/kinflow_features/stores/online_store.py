@@ -5,7 +5,6 @@ from typing import Protocol
 
 from kinflow_features.serving.views import Update
 from kinflow_features.stores.reader import Reader
-from kinflow_features.stores.reader import StoreUnavailableError as StoreUnavailableError
 
 
 class OnlineStore(Reader, Protocol):

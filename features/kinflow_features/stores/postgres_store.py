@@ -13,6 +13,7 @@ from kinflow_features.serving.host import Host
 from kinflow_features.serving.views import View, Views
 from kinflow_features.stores.api_store import ApiStore
 from kinflow_features.stores.entity_key import entity_ids, entity_keys
+from kinflow_features.stores.listing import pages
 from kinflow_streams.errors import KinflowError
 
 _LONGEST_NAME = 63
@@ -28,8 +29,8 @@ class PostgresStore(ApiStore):
             os.environ["PGTZ"] = "UTC"
 
     def distinct_ids(self, view: View, at_once: int) -> Iterator[list[str]]:
-        query, keys = "SELECT DISTINCT entity_key FROM {} WHERE entity_key > %s ORDER BY 1 LIMIT %s", [b""]
-        while keys := [key for (key,) in self._run(query, view, [keys[-1], at_once])]:
+        query = "SELECT DISTINCT entity_key FROM {} WHERE entity_key > %s ORDER BY 1 LIMIT %s"
+        for keys in pages(lambda last: self._run(query, view, [last, at_once]), b""):
             yield entity_ids(self._naming.key(view.entity), keys)
 
     def scrub(self) -> None:

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from redis.connection import parse_url
 
+from kinflow_features.stores.connection_string import split_connection_string
 from kinflow_streams.errors import KinflowError
 
 NO_REDIS = "none"
@@ -31,6 +32,10 @@ _NOT_IN_CLUSTERS = ("ssl_password", "ssl_ca_path")  # `feast serve` would fail o
 _UNUSED = re.compile(r"socket_.*|retry_on_.*|max_connections|health_check_interval|timeout|client_name|protocol")
 
 
+class RedisSettingError(KinflowError):
+    pass
+
+
 @dataclass(frozen=True)
 class RedisAddress:
     kind: str
@@ -44,7 +49,7 @@ class RedisAddress:
         with suppress(ValueError):
             if parts := _URL.fullmatch(url):
                 return cls._from_parts(*parts.groups(""))
-        raise KinflowError(
+        raise RedisSettingError(
             "The `redis` setting must look like redis://HOST:PORT/DB, redis+sentinel://HOST:PORT,.../MASTER or "
             "redis+cluster://HOST:PORT,... Use names or IPv4 addresses, and percent-encode the password."
         )
@@ -63,9 +68,13 @@ class RedisAddress:
         known = ["username", "password", *_TLS_OPTIONS * is_tls, *["sentinel_password"] * (kind == SENTINEL)]
         known = [name for name in known if kind != CLUSTER or name not in _NOT_IN_CLUSTERS]
         if not all(name in known or _UNUSED.fullmatch(name) for name in given):
-            raise KinflowError(f"This `redis` URL takes only the options {', '.join(known)}. For TLS, use rediss://.")
+            raise RedisSettingError(
+                f"This `redis` URL takes only the options {', '.join(known)}. For TLS, use rediss://."
+            )
         if is_tls and "sentinel_password" in given:
-            raise KinflowError("Feast cannot reach Sentinels that want both TLS and a password. Use one of the two.")
+            raise RedisSettingError(
+                "Feast cannot reach Sentinels that want both TLS and a password. Use one of the two."
+            )
         options = ({} if kind == CLUSTER else {"db": database}) | ({"ssl": True} if is_tls else {})
         options |= {name: value for name, value in given.items() if name in known and name not in _VARIABLES}
         options |= {name: str(Path(given[name]).absolute()) for name in _FILES if name in given}
@@ -74,16 +83,15 @@ class RedisAddress:
     @classmethod
     def from_feast(cls, online: Mapping[str, str]) -> Self:
         """The reverse of `for_feast`, with the secrets from the environment."""
-        parts = online["connection_string"].split(",")
-        options = {name: json.loads(value) for name, value in (part.split("=", 1) for part in parts if "=" in part)}
+        nodes, options = split_connection_string(online["connection_string"])
         if "password" in options.pop("sentinel_kwargs", {}):
             options["sentinel_password"] = None
         wanted = {name: variable for name, variable in _VARIABLES.items() if name in options}
         if missing := [variable for variable in wanted.values() if variable not in os.environ]:
-            raise KinflowError(f"This home's Redis needs a password. Set KINFLOW_REDIS or {missing[0]}.")
+            raise RedisSettingError(f"This home's Redis needs a password. Set KINFLOW_REDIS or {missing[0]}.")
         return cls(
             online.get("redis_type", SINGLE),
-            [node_of(part, 0) for part in parts if "=" not in part],
+            [node_of(node, 0) for node in nodes],
             online.get("sentinel_master", ""),
             {name: value for name, value in options.items() if name not in wanted},
             {name: os.environ[variable] for name, variable in wanted.items()},
@@ -120,5 +128,7 @@ def node_of(text: str, default_port: int) -> Node:
 def _readable(secret: str) -> str:
     """Feast pastes the variable into its YAML, splits that at commas, and reads each value as JSON."""
     if re.search(r"""[,'"\\\s]""", secret) or not secret.isprintable():
-        raise KinflowError("Feast cannot read a Redis password with a comma, quote, backslash or space. Change it.")
+        raise RedisSettingError(
+            "Feast cannot read a Redis password with a comma, quote, backslash or space. Change it."
+        )
     return secret

@@ -10,8 +10,10 @@ from pathlib import Path
 
 from kinflow_features.serving.views import View
 from kinflow_features.stores.entity_key import entity_ids, entity_keys
+from kinflow_features.stores.listing import pages
 from kinflow_features.stores.naming import Naming
 from kinflow_features.stores.reader import Selection, Stored, StoreUnavailableError
+from kinflow_features.stores.sqlite_file import connect
 
 
 class SqliteReader:
@@ -32,16 +34,13 @@ class SqliteReader:
         return found
 
     def distinct_ids(self, view: View, at_once: int) -> Iterator[list[str]]:
-        """A query for each batch: one long read would keep the writer from recycling its log."""
         query = f"SELECT DISTINCT entity_key FROM {self._table(view)} WHERE entity_key > ? ORDER BY 1 LIMIT {at_once}"
-        last = b""
-        while True:
+
+        def keys_after(last: bytes) -> list[tuple[bytes]]:
             with self._borrowed() as database:
-                keys = [key for (key,) in database.execute(query, [last])]
-            if not keys:
-                return
-            last = keys[-1]
-            yield entity_ids(self._naming.key(view.entity), keys)
+                return database.execute(query, [last]).fetchall()
+
+        return (entity_ids(self._naming.key(view.entity), keys) for keys in pages(keys_after, b""))
 
     @staticmethod
     def time_of(stamp: int) -> datetime:
@@ -60,7 +59,7 @@ class SqliteReader:
         """A connection that no other thread is using."""
         try:
             opened_as = os.getpid(), self._path.stat().st_ino
-            database = self._idle_connection(opened_as) or self._connect()
+            database = self._idle_connection(opened_as) or connect(self._path, may_create=False)
             try:
                 yield database
             finally:
@@ -76,12 +75,6 @@ class SqliteReader:
         except IndexError:
             return None
         return idle[1]
-
-    def _connect(self) -> sqlite3.Connection:
-        address = f"{self._path.absolute().as_uri()}?mode=rw"
-        database = sqlite3.connect(address, timeout=30, check_same_thread=False, uri=True)
-        database.execute(f"PRAGMA mmap_size = {2**31}")
-        return database
 
     def _unusable(self, error: Exception) -> StoreUnavailableError:
         remedy = "If it is damaged or gone, delete it: `kinflow run --until-idle` rebuilds it."

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from kinflow_features.serving.views import VIEWS, Update, View, Views
 from kinflow_features.stores import encoding
+from kinflow_features.stores.listing import ids_in_views
 from kinflow_features.stores.naming import Naming
 from kinflow_features.stores.reader import StoreUnavailableError
+from kinflow_features.stores.sqlite_file import connect
 from kinflow_features.stores.sqlite_reader import SqliteReader
 from kinflow_streams.clock import SECOND
 
@@ -44,9 +46,7 @@ class SqliteStore(SqliteReader):
         return before
 
     def ids(self, entity: str) -> Iterator[list[str]]:
-        for view in self._views.values():
-            if view.entity == entity:
-                yield from self.distinct_ids(view, 200_000)
+        return ids_in_views(self, self._views, entity, 200_000)
 
     def read_marker(self, slot: str = "") -> bytes | None:
         with self._transaction():
@@ -79,9 +79,7 @@ class SqliteStore(SqliteReader):
 
     def _open(self) -> None:
         self._database.close()
-        address = f"{self._path.absolute().as_uri()}?mode={'rwc' if self._is_writer else 'rw'}"
-        self._database = sqlite3.connect(address, timeout=30, check_same_thread=False, uri=True)
-        self._database.execute(f"PRAGMA mmap_size = {0 if self._is_writer else 2**31}")
+        self._database = connect(self._path, may_create=self._is_writer)
         if self._is_writer:
             for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON", "cache_size = -131072"):
                 self._database.execute(f"PRAGMA {pragma}")

@@ -12,6 +12,7 @@ from kinflow_features.serving import views
 from kinflow_features.serving.own_views import all_views, counter_view, label_view
 from kinflow_features.structures.table import Table
 from kinflow_features.verification import counts, own, scores
+from kinflow_features.verification.columns import SETTLED_ERROR
 from kinflow_features.verification.facts import Facts
 
 _EXAMPLES = 3
@@ -91,11 +92,11 @@ def _differs(feature: views.Feature, may_be_close: bool) -> pl.Expr:
         case views.COUNTS | views.TEXTS:
             same = served.fill_null([]) == expected.fill_null([])
         case views.SCORE:
-            same = (served - expected).abs() <= scores.SETTLED_ERROR + 1e-6 * expected.abs()
+            same = (served - expected).abs() <= SETTLED_ERROR + 1e-6 * expected.abs()
         case views.VECTOR:
             fits = served.list.len() == expected.list.len()
             gaps = pl.when(fits).then(served) - pl.when(fits).then(expected)
-            same = (gaps.list.max() <= scores.SETTLED_ERROR) & (gaps.list.min() >= -scores.SETTLED_ERROR)
+            same = (gaps.list.max() <= SETTLED_ERROR) & (gaps.list.min() >= -SETTLED_ERROR)
         case _:
             same = served == expected
     if may_be_close:

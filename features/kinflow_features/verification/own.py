@@ -6,8 +6,9 @@ import polars as pl
 from kinflow_features.amounts import OTHER_CLASS, amount, declared_class
 from kinflow_features.own import Counter, Label
 from kinflow_features.serving.views import USER
+from kinflow_features.verification.columns import as_lists, is_close_call, sources
 from kinflow_features.verification.facts import Facts
-from kinflow_features.verification.scores import SETTLED_ERROR, as_lists, propagate
+from kinflow_features.verification.scores import propagate
 from kinflow_streams.clock import UNDATED
 from kinflow_streams.kinds import Kind
 
@@ -28,12 +29,11 @@ def label_rows(facts: Facts, label: Label, keep: tuple[float, ...]) -> pl.DataFr
     declared = facts.column(Kind.OWN_LABEL, declared_class(label), id=label.name)
     shares = np.eye(len(label.classes) + 1)[np.maximum(declared, 0) * (1 - facts.opted_out), 1:]
     propagate(shares, facts.graph.links, keep)
-    ranked = np.sort(shares, axis=1)
     columns = {
         USER: facts.ids,
         label.name: pl.Series(label.classes).gather(shares.argmax(axis=1)),
-        f"{label.name}?": ranked[:, -1] - ranked[:, -2] < SETTLED_ERROR,
+        f"{label.name}?": is_close_call(shares),
         f"{label.name}_shares": as_lists(shares),
-        f"{label.name}_source": np.where(declared > 0, "declared", "inferred"),
+        f"{label.name}_source": sources(declared > 0),
     }
     return pl.DataFrame(columns).filter(shares.any(axis=1) & (declared != OTHER_CLASS) & (facts.opted_out == 0))

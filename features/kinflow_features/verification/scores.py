@@ -8,17 +8,24 @@ from kinflow_features.labels import AGE, AGE_BUCKETS, GENDER, SHARES, known, one
 from kinflow_features.models import DemographicModel
 from kinflow_features.serving.views import USER, VECTOR, View
 from kinflow_features.structures.table import Table
+from kinflow_features.verification.columns import SETTLED_ERROR, as_lists, is_close_call, sources
 from kinflow_features.verification.facts import Facts
 from kinflow_streams.arrays import Floats, Mask
 from kinflow_streams.events import column_keys
 from kinflow_streams.kinds import Gender
 
-SETTLED_ERROR = 0.002
 _USERS_AT_ONCE = 50_000
 
 
 def propagate(scores: Floats, links: sparse.csr_array, keep: tuple[float, ...]) -> None:
-    """One label's shares, in place."""
+    """One label's shares, in place: Algorithm 1 of the Tumblr paper, with an alpha for each step.
+
+    >>> chain = sparse.csr_array([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+    >>> scores = np.array([[1.0, 0], [0, 0], [0, 1]])
+    >>> propagate(scores, chain, keep=(0.2,))
+    >>> scores[1].tolist()
+    [0.5, 0.5]
+    """
     is_labelled = scores.any(axis=1)
     for alpha in keep:
         is_reached = scores.any(axis=1)
@@ -46,15 +53,15 @@ def user_demographics(facts: Facts, is_active: Mask, model: DemographicModel | N
         has_row |= inferred.any(axis=1) | graph.degrees.any(axis=1) | is_active
         for label, classes in enumerate(SHARES):
             shares[~is_declared[:, label], classes] = inferred[~is_declared[:, label], classes]
-    (female, age), ranked = _shown(facts, shares), np.sort(shares[:, SHARES[AGE]], axis=1)
+    female, age = _shown(facts, shares)
     minor, is_trusted = age.list.first(), is_declared[:, AGE] | bool(model and model.knows_minors)
 
     def source(label: int, value: pl.Series) -> pl.Expr:
-        return pl.when(value.is_not_null()).then(pl.Series(np.where(is_declared[:, label], "declared", "inferred")))
+        return pl.when(value.is_not_null()).then(sources(is_declared[:, label]))
 
     return pl.select(
         facts.ids.alias(USER),
-        pl.Series("age_bucket?", ranked[:, -1] - ranked[:, -2] < SETTLED_ERROR),
+        pl.Series("age_bucket?", is_close_call(shares[:, SHARES[AGE]])),
         ((minor - most_minor).abs() < SETTLED_ERROR).alias("adult_eligible?") & pl.Series(~is_declared[:, AGE]),
         p_female=female,
         age_probs=age,
@@ -79,11 +86,8 @@ def computed_table(view: View, ids: pl.Series, seed: int, version: str, table: T
 
 def _shown(facts: Facts, shares: Floats) -> tuple[pl.Series, pl.Series]:
     has_gender, has_age = (shares[:, classes].any(axis=1) & (facts.opted_out == 0) for classes in SHARES)
-    return pl.select(
+    female, age = pl.select(
         female=pl.when(pl.Series(has_gender & (facts.genders != Gender.OTHER))).then(pl.Series(shares[:, 0])),
         age=pl.when(pl.Series(has_age)).then(as_lists(shares[:, SHARES[AGE]])),
-    ).get_columns()  # type: ignore[return-value]
-
-
-def as_lists(rows: Floats) -> pl.Series:
-    return pl.Series(rows).arr.to_list() if rows.size else pl.Series(dtype=pl.List(pl.Float32))
+    ).get_columns()
+    return female, age

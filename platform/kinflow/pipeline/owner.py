@@ -17,7 +17,7 @@ from kinflow.pipeline.plan import Plan
 from kinflow.pipeline.requests import IngestProgress
 from kinflow.ray_jobs.fitness import check_cluster
 from kinflow.reached import reached_store
-from kinflow_features.stores.online_store import StoreUnavailableError
+from kinflow_features.stores.reader import StoreUnavailableError
 from kinflow_streams.errors import KafkaUnavailableError, KinflowError
 
 log = logging.getLogger(__name__)
