@@ -136,6 +136,7 @@ def test_writers_in_actors_reach_their_redis_and_views_applied_anew_are_refilled
         ({}, {"join_key_type": "float"}, "feast.join_key_type"),
         ({}, {"join_key": "followers"}, "followers is one of"),
         (None, {}, "has no online store"),
+        ({"type": None}, {}, "has no online store"),
         ({"type": "redis", "key_ttl_seconds": 60}, {}, "key_ttl_seconds"),
         ({"type": "redis", "connection_string": "127.0.0.1:1,password=${UNSET_NAME}"}, {}, "UNSET_NAME"),
         ({"type": "postgres", "password": "secret"}, {}, "Feast refuses"),

@@ -64,7 +64,8 @@ class Host:
             raise HostSettingsError(
                 f"{path} is not YAML with a `project`. Check it, and the variables in it."
             ) from None
-        online = {"type": SQLITE} | online if isinstance(online, dict) else {"type": str(online)}
+        online = online if isinstance(online, dict) else {"type": online}
+        online = online | {"type": str(online.get("type", SQLITE))}
         if fault := _fault(settings, online):
             raise HostSettingsError(f"{path} {fault}")
         return cls(path.parent, link.naming(str(project)), online, settings)

@@ -17,7 +17,9 @@ def address_of(online: Mapping[str, Any]) -> RedisAddress:
     if not seeds:
         raise RedisSettingError("The repository's Redis `connection_string` must look like HOST:PORT,db=0. Correct it.")
     secrets = {name: given.pop(name, None) for name in ("password", "ssl_password")}
-    secrets["sentinel_password"] = given.get("sentinel_kwargs", {}).get("password")
+    if not isinstance(for_sentinels := given.get("sentinel_kwargs", {}), dict):
+        raise RedisSettingError("The repository's `sentinel_kwargs` must be a JSON object with no comma. Correct it.")
+    secrets["sentinel_password"] = for_sentinels.get("password")
     is_tls, kind = bool(given.get("ssl")), online.get("redis_type", SINGLE)
     return RedisAddress(
         kind,
