@@ -20,7 +20,6 @@ from kinflow_features.stores import decoding
 from kinflow_streams.errors import KinflowError
 
 _encode = msgspec.json.Encoder().encode
-_RESULT = b'{"values":%b,"statuses":%b,"event_timestamps":%b}'
 _NO_TIME = b'"1970-01-01T00:00:00Z"'
 _FEAST_ERRORS = {
     UnknownViewError: (404, "FeatureViewNotFoundException"),
@@ -33,18 +32,21 @@ def answer(lookup: Lookup, query: FeatureQuery, ids: Mapping[str, list[str]], wi
     """Statuses and times are most of the text, so they are encoded once and shared between columns."""
     rows, reader = len(next(iter(ids.values()))), lookup.reader
     all_present, no_times = _list([b'"PRESENT"'] * rows), _list([_NO_TIME] * rows)
-    results = [_RESULT % (_encode(some), all_present, no_times) for some in ids.values()]
+    pieces = [b'{"results":[']
+    for some in ids.values():
+        pieces += _result(_encode(some), all_present, no_times)
     for part, stored in zip(query.parts, query.read(lookup, ids, stamped=True), strict=True):
         times = _list(list(map(_time_writer(type(reader).time_of), stored.stamps)))
         for messages, kind in zip(stored.values, part.types, strict=True):
             statuses = all_present
-            if reader.reports_missing_rows and None in messages:
+            if reader.reports_missing_rows and not all(messages) and None in messages:  # `all` is the quicker
                 statuses = _list([b'"NOT_FOUND"' if message is None else b'"PRESENT"' for message in messages])
-            results.append(_RESULT % (_values(messages, kind), statuses, times))
+            pieces += _result(_values(messages, kind), statuses, times)
     metadata: dict[str, Any] = {"feature_names": [*ids, *query.names]}
     if with_versions:
         metadata["feature_view_metadata"] = [{"name": part.selection.view.name} for part in query.parts]
-    return b'{"results":%b,"metadata":%b}' % (_list(results), _encode(metadata))
+    pieces[-1] = b'}],"metadata":%b}' % _encode(metadata)
+    return b"".join(pieces)
 
 
 def failure(error: KinflowError) -> JSONResponse:
@@ -53,6 +55,11 @@ def failure(error: KinflowError) -> JSONResponse:
         return JSONResponse(str(error), 500)
     status, name = _FEAST_ERRORS[type(error)]
     return JSONResponse(json.dumps({"module": "feast.errors", "class": name, "message": str(error)}), status)
+
+
+def _result(values: bytes, statuses: bytes, times: bytes) -> tuple[bytes, ...]:
+    """In pieces, so that the answer's text is copied once."""
+    return b'{"values":', values, b',"statuses":', statuses, b',"event_timestamps":', times, b"},"
 
 
 def _list(items: Sequence[bytes]) -> bytes:
