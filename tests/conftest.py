@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 # Before any test can import Ray: this keeps it on loopback.
 import kinflow.embedded_ray  # noqa: F401
+from kinflow_streams.journal.journal import Journal
 
 pytest.register_assert_rewrite("support", "chaos")
 pytest_plugins = ["support.certificates", "support.homes", "support.servers", "support.stores"]
@@ -22,6 +23,11 @@ def _own_settings(monkeypatch, tmp_path):
         if name.startswith("KINFLOW_") and not name.startswith("KINFLOW_TEST_"):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def journal(tmp_path):
+    return Journal(tmp_path / "journal")
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -12,12 +12,9 @@ from kinflow_features.sharding.exports import write_pairs
 from kinflow_features.state.hashtags import MAX_PAIRED_TAGS
 from kinflow_streams import clock
 from kinflow_streams.events import column_keys
+from support.histories import follow
 from support.homes import shared_file
 from support.local import SEED, LocalPipeline
-
-
-def follow(follower, followee):
-    return {"type": "follow", "follower": follower, "followee": followee}
 
 
 def test_cases_that_others_got_wrong():

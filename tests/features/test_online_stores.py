@@ -18,23 +18,13 @@ from kinflow_features.serving.repository import Repository
 from kinflow_features.serving.views import VIEWS, Update
 from kinflow_streams.errors import KinflowError
 from support.servers import RedisServer
+from support.stores import WRITTEN_AT, sample_rows
 
-IDS = ["7", "007", str(2**63 - 1), "é" * 200 + "\r\n*", "nulls"]
-WRITTEN_AT = datetime(2024, 5, 1, 12, 0, 0, 250_000, tzinfo=UTC)
-SAMPLES = {
-    views.COUNT: [0, 127, 128, 2**63 - 1, None],
-    views.SCORE: [0.0, 0.68, 1.0, 1e-300, None],
-    views.TEXT: ["", "a", "東京" * 100, "\r\n", None],
-    views.FLAG: [True, False, True, False, None],
-    views.TIME: [datetime(2024, 1, n, tzinfo=UTC) for n in (1, 2, 3, 4)] + [None],
-    views.VECTOR: [[0.5], [], [0.25] * 300, [-1.0, 0.0], None],
-    views.COUNTS: [[1], [], [300] * 100, [0, 2**40], None],
-    views.TEXTS: [["a"], [], ["東京"] * 100, ["", "b"], None],
-}
+IDS = ["7", "007", str(2**31), str(2**63 - 1), "é" * 200 + "\r\n*", "nulls"]  # one's length takes two bytes
 
 
 def sample(view):
-    return {feature.name: SAMPLES[feature.type] for feature in view.features}
+    return sample_rows(view).drop_columns(view.entity).to_pydict()
 
 
 def update(view, removed=()):
@@ -53,7 +43,7 @@ class Served:
         self.store = self.repository.open_store()
         self.repository.prepare()
         self.feast = FeatureStore(repo_path=str(folder))
-        self.store.write([update(view) for view in VIEWS.values()], int(WRITTEN_AT.timestamp() * 1e6), b"")
+        self.store.write([update(view) for view in VIEWS.values()], WRITTEN_AT, b"")
 
     def stored_bytes(self):
         if self.server:
@@ -107,7 +97,7 @@ def test_the_bytes_are_those_that_feast_writes(served):
                     name: python_values_to_proto_values([values[n]], types[name])[0]
                     for name, values in sample(view).items()
                 },
-                WRITTEN_AT,
+                datetime.fromtimestamp(WRITTEN_AT / 1e6, UTC),
                 None,
             )
             for n, id in enumerate(IDS)

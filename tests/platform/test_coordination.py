@@ -17,6 +17,7 @@ from kinflow_streams.clock import DAY, HOUR, now
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.locks import locked
 from kinflow_training.registry import Registry
+from support.programs import FIXTURES
 from support.servers import wait_until
 
 
@@ -88,7 +89,7 @@ def test_the_schedule_runs_one_job_at_a_time_and_remembers_it_after_a_failure_an
 
 
 def test_the_schedule_heeds_commands_pins_and_rollbacks(tmp_path):
-    home = Home(shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/home", tmp_path / "home"))
+    home = Home(shutil.copytree(FIXTURES / "format-1/home", tmp_path / "home"))
     home.create()
     registry, settings = Registry(home.models), load_settings(home.folder)
     old = registry.promoted("demographics")

@@ -14,10 +14,11 @@ from kinflow_streams.events import column_keys
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.locks import locked
 from support.homes import write_events
+from support.programs import FIXTURES
 from support.servers import wait_until
 from support.stored_files import files_holding
 
-TRAINED = Path(__file__).parents[1] / "fixtures/format-1/home"
+TRAINED = FIXTURES / "format-1/home"
 SECRETS = ("sim77", "whisper", "secrettag", "oldtag")
 
 

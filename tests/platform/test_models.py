@@ -23,13 +23,14 @@ from kinflow_streams.errors import KinflowError
 from kinflow_training.cards import Check
 from kinflow_training.registry import Registry
 from support.homes import write_events
+from support.programs import FIXTURES
 
 MODEL, USERS = "demographics", [f"sim{n}" for n in range(80)]
 
 
 @pytest.fixture
 def released(home):
-    shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/home", home.folder)
+    shutil.copytree(FIXTURES / "format-1/home", home.folder)
     return home
 
 

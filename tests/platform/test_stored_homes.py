@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -10,9 +9,8 @@ from kinflow.queries import Queries
 from kinflow_features.serving.views import VIEWS
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.records import FORMAT
+from support.programs import FIXTURES
 from support.stored_files import files_holding
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.mark.parametrize("format", range(1, FORMAT + 1))

@@ -1,6 +1,5 @@
 import random
 import shutil
-from pathlib import Path
 
 import pytest
 import ray
@@ -13,6 +12,7 @@ from kinflow.settings import load_settings
 from kinflow_streams.errors import KinflowError
 from kinflow_training.ray_train import run_on_workers
 from support.journals import simulated
+from support.programs import FIXTURES
 
 
 def test_a_papers_recipe_is_promoted_and_served_with_the_users_vectors(home):
@@ -69,7 +69,7 @@ def test_a_job_that_finds_no_free_cpu_fails_by_its_deadline_and_says_why(home, m
 
 
 def test_a_failed_training_leaves_the_old_model_and_is_noted(home, monkeypatch):
-    shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/home", home.folder)
+    shutil.copytree(FIXTURES / "format-1/home", home.folder)
     before = home.json("models")
     monkeypatch.setenv("KINFLOW_TRAINING__DEADLINE_MINUTES", "0.0001")
     with pytest.raises(KinflowError, match="deadline_minutes"):

@@ -8,7 +8,6 @@ import pytest
 
 from kinflow_streams.dead_letters import named_schemas, waiting_letters
 from kinflow_streams.errors import RegistryUnavailableError
-from kinflow_streams.journal.journal import Journal
 from kinflow_streams.mapping import SourceMapping
 from kinflow_streams.sources.file_request import FileRequest
 from kinflow_streams.sources.schema_registry import SchemaRegistry
@@ -18,11 +17,6 @@ from support.stand_ins import NOON, RegistryStandIn, avro_record, change
 
 FOLLOW = avro_record("Follow", follower="string", followee=["null", "long"])
 AVRO = [SourceMapping("*", format="avro")]
-
-
-@pytest.fixture
-def journal(tmp_path):
-    return Journal(tmp_path / "journal")
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 
 from kinflow_streams.dead_letters import waiting_letters, write_export
-from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.parts import read_file, write_part
 from kinflow_streams.mapping import SourceMapping
 from kinflow_streams.sources.backfill import Backfill
@@ -14,11 +13,6 @@ from kinflow_streams.sources.file_request import FileRequest, Replay
 from support.sources import commit, erase, ingest, replay, stored_events, waiting
 
 CODES = {"1": "f"}
-
-
-@pytest.fixture
-def journal(tmp_path):
-    return Journal(tmp_path / "journal")
 
 
 def labels(journal, *genders):

@@ -4,7 +4,6 @@ import pytest
 
 from kinflow_streams.clock import HOUR, SECOND
 from kinflow_streams.errors import JetstreamUnavailableError, KinflowError, OffsetGapError
-from kinflow_streams.journal.journal import Journal
 from kinflow_streams.mapping import SourceMapping
 from kinflow_streams.sources.file_request import FileRequest
 from kinflow_streams.sources.jetstream_options import JetstreamOptions
@@ -33,11 +32,6 @@ SKIPPED = [
     {"did": ANN, "time_us": NOON, "kind": "account", "account": {"active": False, "status": "deactivated"}},
     {"did": ANN, "time_us": NOON, "kind": "account", "account": {"active": False}},
 ]
-
-
-@pytest.fixture
-def journal(tmp_path):
-    return Journal(tmp_path / "journal")
 
 
 @pytest.fixture

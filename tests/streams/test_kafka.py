@@ -5,7 +5,6 @@ import pytest
 
 from kinflow_streams.errors import OffsetGapError
 from kinflow_streams.journal.compaction import winning_events
-from kinflow_streams.journal.journal import Journal
 from kinflow_streams.mapping import SourceMapping
 from kinflow_streams.sources.file_request import FileRequest, Replay
 from kinflow_streams.sources.kafka_connection import KafkaConnection
@@ -13,11 +12,6 @@ from support.servers import wait_until
 from support.sources import drain, ingest, stored_events, subscribed, take
 
 NOON = 1_700_000_000_000  # milliseconds
-
-
-@pytest.fixture
-def journal(tmp_path):
-    return Journal(tmp_path / "journal")
 
 
 def follows(count):

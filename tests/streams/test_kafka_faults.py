@@ -14,18 +14,12 @@ from kafka.record.default_records import DefaultRecordBatch
 
 from kinflow_streams.background import in_background
 from kinflow_streams.errors import KafkaUnavailableError, OffsetGapError
-from kinflow_streams.journal.journal import Journal
 from kinflow_streams.sources.kafka_options import KafkaOptions
 from kinflow_streams.sources.kafka_topics import KafkaTopics
 from support.servers import KafkaCluster, free_port, wait_until
 from support.sources import drain, stored_events, subscribed, take
 
 METADATA = 3
-
-
-@pytest.fixture
-def journal(tmp_path):
-    return Journal(tmp_path / "journal")
 
 
 def follows(*followees):

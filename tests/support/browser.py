@@ -1,11 +1,10 @@
 """Headless Chromium, and pages that fail the test on a script error or a request to another site."""
 
-import os
-import shutil
 from contextlib import contextmanager
 
-import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from support.programs import program
 
 _QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--disable-component-update"]
 _QUIET += ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -17,10 +16,9 @@ _KNOWN_VIOLATIONS = ([], ["style-src-elem"])
 
 @contextmanager
 def chromium():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    path = program("chromium", "chromium-browser")
     expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=_QUIET) as browser:
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=_QUIET) as browser:
         yield browser
 
 

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -16,6 +15,7 @@ from kinflow_training.hashtags.vectors import TagVectors
 from kinflow_training.registry import DEMOGRAPHICS, HASHTAGS, Registry
 from support.homes import ScratchHome
 from support.journals import append
+from support.programs import FIXTURES
 
 MARKUP_USER = "<img src=x onerror=alert(1)> & 007/?#"
 MARKUP_TAG = "<a href='/'>%{x}</a>"
@@ -27,7 +27,7 @@ CURVES = {
 
 def console_home(folder):
     """It needs Ray."""
-    home = ScratchHome(shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/home", folder))
+    home = ScratchHome(shutil.copytree(FIXTURES / "format-1/home", folder))
     journal, registry = Journal(folder / "journal"), Registry(folder / "models")
     posts = [(user, n) for user in (MARKUP_USER, "sim0", "sim1") for n in range(40)]
     events = [{"user": user, "post": f"m{n}", "tags": [MARKUP_TAG, "travel"]} for user, n in posts]

@@ -14,6 +14,10 @@ WEIGHTS = {
 }  # fmt: skip
 
 
+def follow(follower, followee):
+    return {"type": "follow", "follower": follower, "followee": followee}
+
+
 def random_history(rng: random.Random, count, users=12, tags=30, types=tuple(WEIGHTS)):
     def pick(prefix, size):
         return f"{prefix}{int(size * rng.random() ** 2)}"

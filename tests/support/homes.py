@@ -15,9 +15,10 @@ from kinflow.cli.app import app
 from kinflow.embedded_ray import embedded_ray
 from kinflow_features.serving.views import HASHTAG, USER, VIEWS
 from support.naive import NAMING_FIELDS
+from support.programs import ROOT
 
 KINFLOW = Path(sys.executable).with_name("kinflow")
-SHARED = Path(__file__).parents[3] / "shared"
+SHARED = ROOT.parent / "shared"
 
 
 def shared_file(name):

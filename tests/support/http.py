@@ -19,20 +19,23 @@ class Answer(NamedTuple):
 
 def call(url, path, body=None, **headers):
     """A POST if there is a body. Anything but a dict is sent as it is."""
-    headers = {"Content-Type": "application/json"} | {name.replace("_", "-"): v for name, v in headers.items()}
-    with closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
-        sent = json.dumps(body) if isinstance(body, dict) else body
-        connection.request("GET" if body is None else "POST", path, sent, headers)
-        response = connection.getresponse()
+    with _response(url, path, body, headers) as response:
         is_json = response.getheader("Content-Type") == "application/json"
         return Answer(response.status, json.loads(response.read()) if is_json else response.read())
 
 
 def retry_after(url, path, body):
-    with closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
-        connection.request("POST", path, json.dumps(body))
-        response = connection.getresponse()
+    with _response(url, path, body, {}) as response:
         return response.status, response.getheader("Retry-After")
+
+
+@contextmanager
+def _response(url, path, body, headers):
+    headers = {"Content-Type": "application/json"} | {name.replace("_", "-"): v for name, v in headers.items()}
+    with closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
+        sent = json.dumps(body) if isinstance(body, dict) else body
+        connection.request("GET" if body is None else "POST", path, sent, headers)
+        yield connection.getresponse()
 
 
 def look_up(url, features=("user_graph:followers",), ids=("7",), **headers):

@@ -8,16 +8,14 @@ import polars as pl
 
 from kinflow_streams.events import compact_json
 from kinflow_streams.journal.journal import Journal
-from kinflow_streams.journal.parts import write_part
 from kinflow_streams.simulator.simulation import Scenario, Simulation
 from kinflow_training.job import Job
 from support.local import decode_messages
+from support.sources import commit
 
 
 def append(journal, messages, positions=None, **options):
-    events, dead_letters, tally = decode_messages(messages, journal.header.seed, **options)
-    parts = [[write_part(journal.segments, table)] if len(table) else [] for table in (events, dead_letters)]
-    journal.commit(*parts, positions or {}, tally.events)
+    commit(journal, decode_messages(messages, journal.header.seed, **options), positions or {})
 
 
 def journal_of(folder, events):

@@ -8,11 +8,14 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+FIXTURES = ROOT / "tests/fixtures"
 
 
-def program(name):
-    if not (path := shutil.which(name)):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH; `make tools` installs it")
+def program(*names):
+    """The first that is installed."""
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"{' or '.join(names)} is not on PATH; the Makefile shows how to install it")
     return path
 
 

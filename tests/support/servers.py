@@ -3,7 +3,6 @@
 import ctypes
 import json
 import os
-import shutil
 import socket
 import subprocess
 import time
@@ -13,6 +12,8 @@ from contextlib import suppress
 import psutil
 import pytest
 import redis
+
+from support.programs import program
 
 
 def wait_until(condition, seconds=90):
@@ -38,9 +39,7 @@ class RedisServer:
     """`lines` are those of a configuration file. With `tls`, a `Certificates`, it wants a client's certificate too."""
 
     def __init__(self, folder, password=None, *lines, tls=None, is_sentinel=False):
-        program = shutil.which("redis-server") or shutil.which("valkey-server")
-        if not program:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("neither redis-server nor valkey-server is on PATH")
+        server = program("redis-server", "valkey-server")
         self.port, query = free_port(), f"?{tls.redis_query()}" if tls else ""
         self.address = f"127.0.0.1:{self.port}"
         self.url = f"redis{'s' * bool(tls)}://{f':{password}@' if password else ''}{self.address}{query}"
@@ -50,7 +49,7 @@ class RedisServer:
         lines += ["port 0", f"tls-port {self.port}", *tls.redis_lines()] if tls else [f"port {self.port}"]
         lines += [f"requirepass {password}"] if password else []
         (folder / "redis.conf").write_text("\n".join(lines) + "\n")
-        self._command = [program, folder / "redis.conf", *["--sentinel"] * is_sentinel]
+        self._command = [server, folder / "redis.conf", *["--sentinel"] * is_sentinel]
         self.start()
 
     def start(self):

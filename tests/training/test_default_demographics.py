@@ -17,14 +17,11 @@ from kinflow_training.demographics.metrics import measure
 from kinflow_training.demographics.model import save_what_was_taught
 from kinflow_training.job import TooLittleDataError
 from kinflow_training.registry import Registry
+from support.histories import follow
 from support.journals import append, job_on, journal_of, simulated
 from support.local import LocalPipeline
 
 FEMALE, MALE = "她们 喜欢 ромашки", "他们 讨厌 тракторы"
-
-
-def follow(follower, followee):
-    return {"type": "follow", "follower": follower, "followee": followee}
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,6 @@
 import json
 import random
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,6 +24,7 @@ from kinflow_training.hashtags.vectors import TagVectors
 from kinflow_training.registry import Registry
 from support.journals import append, job_on, journal_of, simulated
 from support.local import LocalPipeline
+from support.programs import FIXTURES
 
 LOSS = Measure("loss", is_loss=True)
 
@@ -87,7 +87,7 @@ def test_with_no_new_labels_the_champions_own_validation_counts(tmp_path, networ
 
 
 def test_a_released_champion_is_scored_only_on_new_labels_and_never_reads_them(tmp_path):
-    home = shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/home", tmp_path / "home")
+    home = shutil.copytree(FIXTURES / "format-1/home", tmp_path / "home")
     journal, champion = Journal(home / "journal"), Registry(home / "models").promoted("demographics")
     append(journal, [{"follower": f"new{n}", "followee": f"sim{n + k}"} for n in range(40) for k in range(4)])
 

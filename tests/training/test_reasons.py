@@ -1,7 +1,6 @@
 """The reasons behind a score, with the stored home's trained model."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from kinflow_training.demographics.default.reasons import CROWD, KINDS, read_rea
 from kinflow_training.demographics.default.streamed_model import StreamedModel
 from kinflow_training.purging import purge_models
 from kinflow_training.registry import DEMOGRAPHICS, Registry
+from support.programs import FIXTURES
 
 WOMAN, MAN = (1, 2, 20), (2, 5, 50)
 LONER, HUB, WRITER, POPULAR, STAR = range(5)
@@ -23,9 +23,7 @@ CLIQUE, LEAVES = range(5, 6 + CROWD), range(20, 20 + CROWD)
 
 @pytest.fixture(scope="module")
 def model():
-    stored = StreamedModel.load(
-        Registry(Path(__file__).parents[1] / "fixtures/format-1/home/models").promoted(DEMOGRAPHICS)
-    )
+    stored = StreamedModel.load(Registry(FIXTURES / "format-1/home/models").promoted(DEMOGRAPHICS))
     return replace(stored, text=Table.of(np.array([LONER, WRITER]), stored.text.values[:2]))
 
 

@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,9 +23,10 @@ from kinflow_training.purging import purge_models
 from kinflow_training.registry import Registry
 from support.journals import append, job_on, journal_of, simulated
 from support.local import LocalPipeline
+from support.programs import FIXTURES
 from support.stored_files import files_holding
 
-RELEASED = Path(__file__).parents[1] / "fixtures/format-1/home/models"
+RELEASED = FIXTURES / "format-1/home/models"
 
 
 def add(registry, model, folder, **details):
