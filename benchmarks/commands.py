@@ -64,7 +64,7 @@ def commands(folder, kinds):
     command("tags trending", "tags", "trending")
     command("export of user_activity", "export", "user_activity", folder / "activity.parquet")
     command("verify", "verify")
-    command("paradox", "paradox")
+    command("paradox", "paradox", "--chart", folder / "paradox.png")
     command("erase", "erase", "sim2")
     command("erase --now", "erase", "sim3", "--now")
     command("backup", "backup", folder / "backup")

@@ -2,6 +2,7 @@
 
 from itertools import chain
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -42,3 +43,25 @@ def test_co_occurrence_is_exact_after_every_epoch(batches, shards):
     for batch in batches:
         events += batch
         assert_serves(pipeline.send(batch).served(), events)
+
+
+@pytest.mark.parametrize("shards", [1, 3])
+def test_small_changes_that_all_go_one_way_add_up_to_a_new_score(shards):
+    """The hub is three links from every label, so only its last sums change, each time by less than it has room for."""
+
+    def follow(follower, followee):
+        return {"type": "follow", "follower": follower, "followee": followee, "ts": 1_700_000_000}
+
+    events = [
+        {"type": "label", "user": f"{gender}{n}", "gender": gender, "ts": 1_700_000_000}
+        for gender in ("female", "male")
+        for n in range(20)
+    ]
+    for n in range(12):
+        events += [follow("hub", f"near{n}"), follow(f"near{n}", f"far{n}")]
+        events += [follow(f"far{n}", f"female{each}") for each in range(20)]
+    pipeline = LocalPipeline(shards).send(events)
+    for n in range(36):
+        events.append(follow(f"far{n % 12}", f"male{n // 12}"))
+        assert_serves(pipeline.send(events[-1:]).served(), events, 0.02)
+    assert_serves(pipeline.settled(), events, 0.001)

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinflow_features.sharding.routing import named
+from kinflow_features.state.top_related import TopRelated
 from kinflow_features.structures.names import Named, Names
 from kinflow_features.structures.row_queue import RowQueue
 from kinflow_features.structures.sparse_rows import SparseRows
@@ -32,6 +33,23 @@ def test_sparse_rows_against_a_dense_matrix(seed, two_bits):
         assert matrix.add(rows, columns, amounts)[0].tolist() == before
         found = set(zip(*matrix.items(np.arange(20)), strict=True))
         assert found == set(zip(*dense.nonzero(), dense[dense.nonzero()], strict=True))
+
+
+@given(seeds)
+def test_top_related_against_sorting_as_counts_rise_and_fall(seed):
+    rng, names, pairs, dense = np.random.default_rng(seed), Names(), SparseRows(), np.zeros((3, 10), int)
+    names.add(named(pl.Series(list("abcdefghij")), 0))
+    related = TopRelated(names, pairs, 4)
+    for _ in range(60):
+        for _ in range(rng.integers(1, 4)):
+            tag, other = (rng.integers(size, size=1, dtype=np.int32) for size in dense.shape)
+            amount = -1 if dense[tag, other] and rng.random() < 0.55 else 1
+            dense[tag, other] += amount
+            related.update(tag, other, *pairs.add(tag, other, amount))
+        for counts, (others, found) in zip(dense, related.get(np.arange(3)), strict=True):
+            best = np.argsort(-counts, kind="stable")[:4]
+            assert found.tolist() == counts[best].tolist()
+            assert others[found > 0].tolist() == best[found > 0].tolist()
 
 
 def test_churn_does_not_grow_the_pool():

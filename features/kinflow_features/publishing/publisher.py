@@ -3,13 +3,11 @@
 import sys
 import threading
 import time
-import uuid
 from dataclasses import dataclass
 
-import msgspec
 import polars as pl
 
-from kinflow_features.publishing.marker import Marker, decode_marker, read_marker
+from kinflow_features.publishing.marker import Marker, MarkerKeeper
 from kinflow_features.publishing.recorder import Recorder
 from kinflow_features.publishing.sweeper import Sweeper
 from kinflow_features.publishing.writers import Writers
@@ -43,7 +41,7 @@ class Publisher:
     ) -> None:
         """`marker` is the one that the store should hold. If it holds another, every row is written again."""
         self._cluster, self._store, self._writers, self._recorder = cluster, store, writers, recorder
-        self._seed, self._marker = seed, marker
+        self._seed, self._marker = seed, MarkerKeeper(store, marker)
         self._wake, self._stop = threading.Event(), writers.stopping
         self._sweeper = Sweeper(cluster, writers, recorder)
         self._barriers: list[_Barrier] = []
@@ -90,8 +88,8 @@ class Publisher:
             self.raise_long_outage()
         self.stop()
         self._writers.tell("check")
-        if self._writers.has_lost_rows or not self._mark(Marker(self._marker.home, state, clock)):
-            self._mark(self._next_marker())
+        if self._writers.has_lost_rows or not self._marker.leave(state, clock):
+            self._marker.renew()
             raise StoreUnavailableError(
                 "The online store has just lost rows. `kinflow run --until-idle` restores them."
             )
@@ -103,7 +101,7 @@ class Publisher:
 
     def _run(self) -> None:
         try:
-            self._writers.has_lost_rows = not self._writers.patiently(lambda: self._mark(self._next_marker()))
+            self._writers.has_lost_rows = not self._writers.patiently(self._marker.renew)
             while not self._stop.is_set():
                 self._wake.clear()
                 self._wake.wait(self._work())
@@ -156,10 +154,9 @@ class Publisher:
         is_quiet = started > self._news_at + _QUIET_SECONDS and not self._yields
 
         def goes_on() -> bool:
-            is_wanted_elsewhere = self._wake.is_set() or self._writers.has_lost_rows or self._yields
-            return time.monotonic() < started + (
-                least_seconds * (not self._yields) if is_wanted_elsewhere else _CHECK_SECONDS
-            )
+            is_wanted_elsewhere = self._wake.is_set() or self._writers.has_lost_rows
+            seconds = least_seconds if is_wanted_elsewhere else _CHECK_SECONDS
+            return not self._yields and time.monotonic() < started + seconds
 
         at_once = _STALE_ROWS_WHEN_QUIET if is_quiet else _STALE_ROWS_BESIDE_TRAFFIC
         moved = self._sweeper.write_stale(rows, at_once, goes_on)
@@ -168,7 +165,7 @@ class Publisher:
         return moved
 
     def _check(self) -> None:
-        self._writers.has_lost_rows |= self._writers.patiently(lambda: read_marker(self._store)) != self._marker
+        self._writers.has_lost_rows |= not self._writers.patiently(self._marker.is_intact)
         self._writers.tell("check")
         self._check_at = time.monotonic() + _CHECK_SECONDS
 
@@ -176,7 +173,7 @@ class Publisher:
         """Mark every row dirty, including those that only the store still knows of."""
 
         def adopt_stored_ids() -> None:
-            self._mark(self._next_marker())
+            self._marker.renew()
             for entity in (USER, HASHTAG):
                 for ids in self._store.ids(entity):
                     stored = named(pl.Series(ids, dtype=pl.String), self._seed)
@@ -190,12 +187,3 @@ class Publisher:
         self._refilled = self.barrier()  # so that it gives way to no backlog
         self._writers.patiently(adopt_stored_ids)
         self._cluster.each("republish")
-
-    def _mark(self, marker: Marker) -> bool:
-        """Whether the store held the last one."""
-        found = decode_marker(self._store.write([], clock.now(), msgspec.json.encode(marker)))
-        expected, self._marker = self._marker, marker
-        return found == expected
-
-    def _next_marker(self) -> Marker:
-        return msgspec.structs.replace(self._marker, state=uuid.uuid4().hex)

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,11 @@ from kinflow_features.stores.online_store import OnlineStore
 from kinflow_features.stores.redis_store import RedisStore
 from kinflow_features.stores.sqlite_store import SqliteStore
 from kinflow_streams import durable
+from kinflow_streams.background import in_background
 
 log = logging.getLogger(__name__)
+
+_REGISTRY, _APPLIED = "data/registry.db", "data/applied"
 
 
 class Repository:
@@ -71,36 +75,46 @@ class Repository:
         """Those whose definition has changed or gone. Their rows must be removed before `prepare` forgets them."""
         return [view for view in own_among(views_of(self.folder)) if view != self.views.get(view.name)]
 
+    def get_ready(self) -> None:
+        """If `prepare` will need Feast, begin to import it, which takes seconds."""
+        if not self._is_prepared():
+            in_background(lambda: import_module("kinflow_features.serving.home_registry"))
+
     def prepare(self) -> None:
         """Bring the repository up to date. Only the holder of the home's lock may."""
-        config = self._config()
-        data, causes = self.folder / "data", (yaml.safe_dump(config), self.views, SERVICES, self.folder)
-        wanted = hashlib.sha256(repr(causes).encode()).hexdigest().encode()
-        applied, registry, settings = data / "applied", data / "registry.db", settings_file(self.folder)
-        is_whole = registry.exists() and settings.exists() and views_of(self.folder) == self.views
-        if is_whole and applied.exists() and applied.read_bytes() == wanted:
+        if self._is_prepared():
             return
         from kinflow_features.serving.home_registry import apply
 
-        data.mkdir(parents=True, exist_ok=True)
+        config, applied = self._config(), self.folder / _APPLIED
+        applied.parent.mkdir(parents=True, exist_ok=True)
         applied.unlink(missing_ok=True)
         self.history.create(self.views)
         describe(self.folder, self.views)
-        apply(self.folder, config, registry)
+        apply(self.folder, config, self.folder / _REGISTRY)
         if self._choice.project != self._before.project:  # while the settings still tell of it
             self._delete_sqlite()
-        durable.overwrite(settings, yaml.safe_dump(config, sort_keys=False).encode())
+        durable.overwrite(settings_file(self.folder), yaml.safe_dump(config, sort_keys=False).encode())
         if not self._choice.is_own_sqlite:
             self._delete_sqlite()
         for warning in self._before.stranded_by(self._choice):
             log.warning(warning)
-        durable.overwrite(applied, wanted)
+        durable.overwrite(applied, self._digest())
+
+    def _is_prepared(self) -> bool:
+        files = self.folder / _APPLIED, self.folder / _REGISTRY, settings_file(self.folder)
+        is_whole = all(file.exists() for file in files) and views_of(self.folder) == self.views
+        return is_whole and files[0].read_bytes() == self._digest()
+
+    def _digest(self) -> bytes:
+        causes = yaml.safe_dump(self._config()), self.views, SERVICES, self.folder
+        return hashlib.sha256(repr(causes).encode()).hexdigest().encode()
 
     def _config(self) -> dict[str, Any]:
         config: dict[str, Any] = {
             "project": self._choice.project,
             "provider": "local",
-            "registry": "data/registry.db",
+            "registry": _REGISTRY,
             "online_store": None if self.link else self._choice.online,  # for training sets only
             "offline_store": {"type": "duckdb"},
             "entity_key_serialization_version": 3,

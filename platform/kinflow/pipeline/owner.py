@@ -5,7 +5,7 @@ import logging
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import IO
 
 from kinflow.embedded_ray import embedded_ray  # isort: skip (it must come before Ray)
@@ -116,7 +116,9 @@ class Owner:
 @contextmanager
 def owning(plan: Plan, lock: IO[bytes]) -> Iterator[Owner]:
     """On a normal exit everything is published. The lock is released either way."""
-    with lock, embedded_ray():
+    with lock, ExitStack() as stack:
+        plan.repository().get_ready()  # while Ray starts
+        stack.enter_context(embedded_ray())
         check_cluster(plan)
         owner = Owner(plan)
         try:
