@@ -76,5 +76,4 @@ class _Opened:
     def _redis_setting(self) -> str | None:
         from kinflow.settings import load_settings
 
-        redis = load_settings(self._home.folder).redis
-        return redis.get_secret_value() if redis else None
+        return load_settings(self._home.folder).redis_url

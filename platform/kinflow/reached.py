@@ -43,8 +43,7 @@ class Reached:
 
 
 def reached_store(plan: Plan) -> Reached:
-    redis = plan.settings.redis
-    return Reached(plan.home, "store", redis.get_secret_value() if redis else plan.settings.feast.link())
+    return Reached(plan.home, "store", plan.settings.redis_url or plan.settings.feast.link())
 
 
 def reached_kafka(home: Home, options: KafkaOptions) -> Reached:

@@ -1,5 +1,6 @@
 """Settings: the environment, then `kinflow.toml` in the working folder, then the one in the home, then what it kept."""
 
+import logging
 import os
 import tomllib
 from pathlib import Path
@@ -14,17 +15,19 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
+from kinflow.settings import kept
 from kinflow.settings.feast import FeastSettings
 from kinflow.settings.features import HistorySettings, PropagationSettings
 from kinflow.settings.http import HttpSettings
 from kinflow.settings.kafka import KafkaSettings
-from kinflow.settings.kept import kept_for
 from kinflow.settings.monitoring import MonitoringSettings
 from kinflow.settings.own import OwnSettings
 from kinflow.settings.sources import SchemaRegistrySettings, SourceSettings
 from kinflow.settings.spelling import nearest_setting, warn_of_mistyped_variables
 from kinflow.settings.training import TrainingSettings
 from kinflow_streams.errors import KinflowError
+
+log = logging.getLogger(__name__)
 
 
 class Settings(BaseSettings):
@@ -51,8 +54,23 @@ class Settings(BaseSettings):
     propagation: PropagationSettings = PropagationSettings()
     training: TrainingSettings = TrainingSettings()
 
+    _to_keep: kept.ByName  # taken now, before a command's options change any
+    _recalled: tuple[str, ...] = ()
+
     def model_post_init(self, _: Any) -> None:
         self.http = self.http.model_copy(update={"own_views": self.own.view_names})
+        self._to_keep = kept.to_keep(self)
+
+    @property
+    def redis_url(self) -> str | None:
+        return self.redis.get_secret_value() if self.redis else None
+
+    def keep_in(self, home: Path) -> None:
+        """Only the holder of the home's lock may."""
+        if self._recalled:
+            names = ", ".join(f"`{name}`" for name in self._recalled)
+            log.info("Going on with the home's last %s. To go back to a default, set it.", names)
+        kept.keep(self._to_keep, home)
 
 
 def load_settings(home: Path) -> Settings:
@@ -68,8 +86,11 @@ def load_settings(home: Path) -> Settings:
 
     warn_of_mistyped_variables(Settings, os.environ)
     try:
-        given = FromFiles()
-        return FromFiles(**kept) if (kept := kept_for(given, home)) else given
+        settings = FromFiles()
+        if recalled := kept.recall(settings, home):
+            settings = FromFiles(**kept.in_sections(recalled))
+            settings._recalled = tuple(recalled)
+        return settings
     except ValidationError as error:
         # Not pydantic's own message, which quotes the value: it may be a secret.
         fault = error.errors()[0]
