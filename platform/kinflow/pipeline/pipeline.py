@@ -13,7 +13,6 @@ from kinflow.pipeline.reader import Reading
 from kinflow.pipeline.requests import IngestProgress, Requests
 from kinflow.pipeline.scoring import ScorePacing
 from kinflow.pipeline.upkeep import Upkeep
-from kinflow.settings.kept import keep
 from kinflow_features.publishing.marker import Marker, read_marker
 from kinflow_features.publishing.publisher import Publisher
 from kinflow_features.publishing.recorder import Recorder, Recording
@@ -61,7 +60,7 @@ class Pipeline:
                 f"The online store holds another home's features under the project {settings.project!r}. "
                 "Use an empty one, or choose another `project` or `feast.prefix` setting."
             )
-        keep(settings, plan.home.folder)
+        settings.keep_in(plan.home.folder)
         is_published = marker is not None and marker.state == self._state()
         self.clock = marker.clock if marker and is_published else clock.now()
 
