@@ -46,7 +46,7 @@ class Reading:
     has_backlog: bool = False
     is_at_end: bool = False
     outage: str | None = None
-    is_kafka_away: bool = False
+    is_away: dict[str, bool] = field(default_factory=dict)  # by server
     lag: dict[str, int] = field(default_factory=dict)
     causes: dict[str, int] = field(default_factory=dict)  # of the rejected records
     files: list[FileReport] = field(default_factory=list)  # so far
@@ -125,7 +125,8 @@ class Reader:
             return []
         chunks, reading.positions = self._topics.read()
         reading.has_backlog = self._topics.has_backlog
-        reading.lag, reading.is_kafka_away = self._topics.lag, self._topics.is_away
+        reading.lag = self._topics.lag
+        reading.is_away = {"kafka": self._topics.is_away, "schema_registry": self._topics.is_registry_away}
         reading.outage = None if watch_for_end else self._topics.outage()
         reading.is_at_end = watch_for_end and not reading.has_backlog and self._topics.is_at_end()
         return [decode(chunk, self._seed, self._gender_codes) for chunk in chunks]
@@ -136,6 +137,7 @@ class Reader:
         chunks, positions = self._jetstream.read()
         reading.positions |= positions
         reading.has_backlog |= self._jetstream.has_backlog
+        reading.is_away["jetstream"] = self._jetstream.is_away
         reading.outage = reading.outage or self._jetstream.outage()
         reading.is_at_end = (reading.is_at_end if self._topics else watch_for_end) and self._jetstream.is_at_end()
         return [decode(chunk, self._seed, {}) for chunk in chunks]

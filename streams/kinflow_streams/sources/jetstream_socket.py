@@ -65,6 +65,11 @@ class JetstreamSocket:
         """A live stream has no end, so: it has reached the time at which it was opened, or has gone quiet."""
         return self._cursor.time >= self._opened_at or self._read_at > self._heard_at + _QUIET_SECONDS
 
+    @property
+    def is_away(self) -> bool:
+        """From a failure until a new message comes, or a connection has stayed open in silence."""
+        return self._failures > 0 and self._read_at <= self._heard_at + _QUIET_SECONDS
+
     def outage(self) -> str | None:
         """What has failed since this was last asked."""
         outage, self._outage = self._outage, None

@@ -28,6 +28,7 @@ class SchemaGate:
         self._retry_at = self._forget_at = 0.0
         self.schemas: Schemas = {}
         self.outage: str | None = None  # what failed in the last call
+        self.is_away = False
 
     def admit(
         self, session: KafkaSession, read: Mapping[TopicPartition, Messages]
@@ -55,6 +56,7 @@ class SchemaGate:
         if not (self._fetching and self._fetching.done()):
             return
         answer, self._fetching = self._fetching, None
+        self.is_away = answer.exception() is not None
         try:
             self.schemas |= answer.result()
         except RegistryUnavailableError as error:

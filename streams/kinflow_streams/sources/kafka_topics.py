@@ -73,6 +73,10 @@ class KafkaTopics:
             return self._session is not None and self._session.is_at_end()
         return False
 
+    @property
+    def is_registry_away(self) -> bool:
+        return self._gate.is_away
+
     def outage(self) -> str | None:
         """What has failed since this was last asked."""
         outage, self._outage = self._outage, None
