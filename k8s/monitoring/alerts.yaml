@@ -28,6 +28,14 @@ groups:
         expr: kinflow_outage_seconds{of="kafka"} > 120
         labels: {severity: critical}
         annotations: {summary: "Kafka has been away for {{ $value | humanizeDuration }}."}
+      - alert: KinflowSchemaRegistryAway
+        expr: kinflow_outage_seconds{of="schema_registry"} > 120
+        labels: {severity: critical}
+        annotations: {summary: "The schema registry has been away for {{ $value | humanizeDuration }}, and partitions wait."}
+      - alert: KinflowJetstreamAway
+        expr: kinflow_outage_seconds{of="jetstream"} > 120
+        labels: {severity: critical}
+        annotations: {summary: "Jetstream has been away for {{ $value | humanizeDuration }}."}
       - alert: KinflowDiskFull
         expr: kinflow_outage_seconds{of="disk"} > 0
         labels: {severity: critical}

@@ -16,6 +16,8 @@ SERIES = {
     "reloads_total": ("1+0", "0+1", "Reloading"),
     'outage_seconds{of="store"}': ("20+0", "0+60", "StoreAway"),
     'outage_seconds{of="kafka"}': ("20+0", "0+60", "KafkaAway"),
+    'outage_seconds{of="schema_registry"}': ("20+0", "0+60", "SchemaRegistryAway"),
+    'outage_seconds{of="jetstream"}': ("20+0", "0+60", "JetstreamAway"),
     'outage_seconds{of="disk"}': ("0+0", "0+60", "DiskFull"),
     "disk_size_bytes": ("100+0", None, None),
     "disk_free_bytes": ("50+0", "10+0", "DiskFilling"),

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _EVERY_SECONDS = 1.0
 _CURRENT_SECONDS = 60  # a store that is further behind is not sampled
+_SERVERS = ("kafka", "schema_registry", "jetstream")
 
 
 class Monitor:
@@ -33,7 +34,7 @@ class Monitor:
         self._survey = Survey(plan.home, 60 * plan.settings.monitoring.drift_every_minutes, last.scores)
         self._freshness, self._rate, self._outages, self.stall = Freshness(), Rate(), Outages(), Stall()
         self._rejected, self._lag = dict.fromkeys(CAUSE_LABELS, 0), dict[str, int]()
-        self._is_kafka_away = self._has_failed_to_write = False
+        self._is_away, self._has_failed_to_write = dict.fromkeys(_SERVERS, False), False
         self._replay_seconds = 0.0
         self.owner: Owner | None = None
 
@@ -43,7 +44,7 @@ class Monitor:
         if not pipeline:
             return
         if readings := pipeline.readings:
-            self._is_kafka_away = any(reading.is_kafka_away for reading in readings)
+            self._is_away = {name: any(reading.is_away.get(name) for reading in readings) for name in _SERVERS}
             self._lag = self._lag | {place: lag for reading in readings for place, lag in reading.lag.items()}
             for cause, count in (pair for reading in readings for pair in reading.causes.items()):
                 self._rejected[cause_label(cause)] += count
@@ -79,9 +80,7 @@ class Monitor:
             stage_seconds=stopwatch.seconds.copy(),
             shards=self._survey.shards,
             scores=self._survey.scores,
-            outage_seconds=self._outages.seconds(
-                {"store": is_store_away, "kafka": self._is_kafka_away, "disk": is_full}
-            ),
+            outage_seconds=self._outages.seconds({"store": is_store_away, "disk": is_full, **self._is_away}),
             reloads=owner.reloads if owner else 0,
             erase_within_seconds=3600 * self._settings.erase_within_hours,
         )
