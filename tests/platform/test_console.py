@@ -131,6 +131,15 @@ def test_a_caption_gets_recommendations_by_keyboard(served, page):
     expect(page.get_by_label("Caption")).to_be_focused()
 
 
+def test_popular_tags_have_no_score_and_no_trend_has_its_own_reason(served, browser, url):
+    with console_at(browser, url) as page:
+        page.route("**/tags/trending", lambda route: route.fulfill(json=[]))
+        visit(page, "Hashtags")
+        expect(card(page, "Caption").locator("tbody td:last-child")).to_have_text(["popular"] * 8)
+        expect(card(page, "Trending")).to_contain_text("No tag is above its usual rate")
+    assert served.run("tags", "recommend", "--top", 1).stdout.split()[-1] == "popular"
+
+
 @pytest.mark.parametrize(
     ("text", "tags", "prefix"),
     [

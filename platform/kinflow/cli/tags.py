@@ -35,7 +35,8 @@ def recommend(
     for query in (line.split() for line in sys.stdin) if tags == ["-"] else [tags or []]:
         if not as_json and (unknown := recommender.unknown(query)):
             typer.echo(f"No post has {', '.join(map(repr, unknown))}, so you may get only popular tags.", err=True)
-        _show(recommender.recommend(query, top, user, prefix, method), as_json)
+        ranked = recommender.recommend(query, top, user, prefix, method)
+        _show(ranked if as_json else [(tag, score or "popular") for tag, score in ranked], as_json)
         sys.stdout.flush()
 
 
@@ -121,7 +122,7 @@ def _open(home: Path) -> "Queries":
     return Queries(home)
 
 
-def _show(ranked: Sequence[tuple[str, float]], as_json: bool) -> None:
+def _show(ranked: Sequence[tuple[str, float | str]], as_json: bool) -> None:
     if as_json:
         print_json([{"tag": tag, "score": score} for tag, score in ranked])
     else:

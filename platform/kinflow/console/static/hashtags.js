@@ -8,17 +8,28 @@ import { fixed } from "./format.js";
 const TOP = 8,
   TYPING_PAUSE_MS = 200;
 
+const TOO_FEW_USERS = "There are none now. A tag is listed only once three users have posted it.";
+const SIMILAR = { measure: "Cosine", format: fixed, empty: TOO_FEW_USERS };
+const RECOMMENDED = { measure: "Score", format: chance, empty: TOO_FEW_USERS };
+const TRENDING = {
+  measure: "Rise",
+  format: (rise) => `×${rise.toFixed(1)}`,
+  empty: "No tag is above its usual rate now. That takes recent, dated posts, and three authors.",
+};
+
+/** Popular tags fill up a short answer, and were not scored. */
+function chance(score) {
+  return score === 0 ? "popular" : score < 0.001 ? "<0.001" : fixed(score);
+}
+
 export function hashtagsPage() {
   const similar = stack(note("Give a tag, or choose one from the trends."));
   const showSimilar = (tag) => {
     Object.assign(form.querySelector("input"), { value: tag }).focus(); // the chosen button is about to go
-    fill(similar, async () =>
-      tagList(await ask("../tags/similar", { tags: [tag], top: TOP }), "Cosine", fixed, showSimilar),
-    );
+    fill(similar, async () => tagList(await ask("../tags/similar", { tags: [tag], top: TOP }), SIMILAR, showSimilar));
   };
   const form = search("Tag", "Find", { maxlength: 1024, spellcheck: false }, showSimilar);
-  const trending = async () =>
-    tagList(await ask("../tags/trending", { top: TOP + 2 }), "Rise", (rise) => `×${rise.toFixed(1)}`, showSimilar);
+  const trending = async () => tagList(await ask("../tags/trending", { top: TOP + 2 }), TRENDING, showSimilar);
   const embedding = async () => {
     const found = await ask("api/map");
     return [
@@ -77,14 +88,14 @@ function captionCard() {
           prefix && ` Completing #${prefix}.`,
           ranked.length > 0 && " Choose one to add it.",
         ),
-        tagList(ranked, "Score", fixed, add),
+        tagList(ranked, RECOMMENDED, add),
       ];
     });
   return card(el("label", { for: box.id }, "Caption"), box, recommend());
 }
 
-function tagList(ranked, measure, format, choose) {
-  if (!ranked.length) return note("There are none now. A tag is listed only once three users have posted it.");
+function tagList(ranked, { measure, format, empty }, choose) {
+  if (!ranked.length) return note(empty);
   const button = (tag) => el("button", { class: "link", click: () => choose(tag) }, el("bdi", {}, `#${tag}`));
   return ranking(
     "Tag",
