@@ -1,6 +1,6 @@
 """Builds a history from dated events: what would have been published at the end of each period."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import polars as pl
@@ -47,7 +47,9 @@ class Replay:
             if len(self._files) > MOST_PERIODS:
                 raise KinflowError(f"The events span over {MOST_PERIODS:,} periods. Give --history a longer one.")
 
-    def record(self, history: History, options: FeatureOptions) -> int:
+    def record(
+        self, history: History, options: FeatureOptions, tell: Callable[[int, int], None] = lambda done, total: None
+    ) -> int:
         """Returns the number of periods. Undated rows count from the first; one that has not ended is left out."""
         undated = self._files.pop(None, [])
         if not self._files:
@@ -55,7 +57,8 @@ class Replay:
         ends = sorted(end for end in self._files if end is not None and end <= clock.now())
         cluster = Cluster(InProcess(), 1, options, ends[0] if ends else 0)
         cluster.use(Models())
-        for end in ends:
+        for done, end in enumerate(ends):
+            tell(done, len(ends))
             for path in [*undated, *self._files[end]]:
                 events = without_erased(pl.read_ipc(path.read_bytes()), self._erased, self._seed)
                 cluster.apply([route(events, self._seed, 1, options.own)], [0])
