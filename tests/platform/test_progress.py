@@ -1,12 +1,18 @@
 import gzip
+import re
+import shutil
+import time
+from pathlib import Path
+from unittest import mock
 
 import polars as pl
 import pytest
 
-from kinflow.cli.display import working
+from kinflow.cli import progress
 from kinflow.estimates import expecting
 from kinflow.home import Home
 from kinflow_streams.sources.file_sizes import estimate_records
+from support.homes import ScratchHome, write_events
 from support.servers import wait_until
 
 
@@ -27,8 +33,53 @@ def test_an_estimate_learns_from_the_last_time(tmp_path):
         assert second < first / 2
 
 
+def test_an_estimate_creates_no_home(tmp_path):
+    with expecting(Home(tmp_path / "none"), ["export"]) as seconds:
+        assert seconds > 0
+    assert not (tmp_path / "none").exists()
+
+
 def test_a_terminal_is_shown_the_time_left(monkeypatch, capsys):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")
-    with working("Training", 3000):
+    with progress.working("Training", 3000):
         wait_until(lambda: " left" in capsys.readouterr().err, 20)
+    with progress.counting_stages() as tell:
+        tell("Reading", 5, 5)
+        for done in range(3):
+            tell("Replaying", done, 1000)
+            time.sleep(0.01)
+        wait_until(lambda: re.search("Replaying.* left", capsys.readouterr().err), 20)
+
+
+@pytest.mark.parametrize(
+    ("command", "work"),
+    [
+        ("erase ann", "kinflow.session.with_pipeline"),
+        ("export user_graph out.csv", "kinflow.export.files.write"),
+        ("evaluate demographics", "kinflow.embedded_ray.embedded_ray"),
+        ("evaluate hashtags", "kinflow_training.hashtags.evaluation.evaluate"),
+    ],
+)
+def test_long_commands_give_their_bar_an_estimate(tmp_path, command, work):
+    home = ScratchHome(shutil.copytree(Path(__file__).parents[1] / "fixtures/format-2/home", tmp_path / "home"))
+    with (
+        mock.patch.object(progress, "working", wraps=progress.working) as working,
+        mock.patch("kinflow.queries.Queries"),
+        mock.patch(work, side_effect=InterruptedError),
+        pytest.raises(InterruptedError),
+    ):
+        home.run(*command.split())
+    assert working.call_args.args[1] > 0
+
+
+def test_the_past_is_counted_in_records_and_then_in_periods(tmp_path):
+    follows = [{"follower": "a", "followee": "b", "ts": f"2024-05-0{day}"} for day in (1, 1, 2)]
+    with (
+        mock.patch.object(progress, "counting_stages") as counting,
+        mock.patch("kinflow.session.with_pipeline", side_effect=InterruptedError),
+        pytest.raises(InterruptedError),
+    ):
+        ScratchHome(tmp_path / "home").run("ingest", write_events("a.jsonl", follows), "--history", "1d")
+    told = [call.args[1:] for call in counting.return_value.__enter__.return_value.call_args_list]
+    assert told == [(0, 3), (3, 3), (0, 2), (1, 2)]

@@ -66,7 +66,7 @@ def demo(
 
 def _stream(home: Home, settings: "Settings", scenario: "Scenario", options: "KafkaOptions | None") -> list[str]:
     """Returns a user with labels, and one without who has links enough for the console to give its reasons."""
-    from kinflow.cli.display import counting_events, working
+    from kinflow.cli.progress import counting_events, working
     from kinflow.pipeline.plan import Plan
     from kinflow.service import stream
     from kinflow.session import with_pipeline

@@ -20,11 +20,12 @@ def erase(
     """Erase users for good: their rows, events, text and history. Later events that name them are dropped."""
     import polars as pl
 
-    from kinflow.cli.display import working
+    from kinflow.cli.progress import estimating
     from kinflow.inbox import Erase, Inbox
     from kinflow.session import with_pipeline
     from kinflow_streams.events import column_keys
     from kinflow_streams.journal.journal import Journal
+    from kinflow_streams.locks import is_locked
     from kinflow_streams.sources.id_lists import read_ids
 
     Home(home).require()
@@ -36,7 +37,9 @@ def erase(
         raise KinflowError("Name the users to erase, or give --file.")
     opened, settings = open_home(home)
     request = Erase(column_keys(ids, Journal(opened.journal).header.seed).tolist(), now)
-    with working("Erasing"):
+    # With no pipeline running, this command loads one, which purges as it ends.
+    stages = ["load", "erase", "purge"] if not is_locked(opened.run_lock) else ["erase", "purge"] if now else ["erase"]
+    with estimating(opened, "Erasing", stages):
         with_pipeline(opened, settings, lambda: Inbox(opened.inbox).ask(request))
     is_purged = now or not Journal(opened.journal).progress.unpurged_since
     if as_json:

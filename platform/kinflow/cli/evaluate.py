@@ -13,6 +13,8 @@ from kinflow_training.result_table import ResultTable
 
 app = typer.Typer(no_args_is_help=True, help="Compare the papers' recipes and the defaults on your own data.")
 
+_DIMENSIONS, _EPOCHS = [64, 128, 256], 50
+
 
 @app.command()
 def demographics(
@@ -21,7 +23,7 @@ def demographics(
     as_json: JsonOption = False,
 ) -> None:
     """The Tumblr paper's Tables I to V, with plots and error by degree and by group."""
-    from kinflow.cli.display import working
+    from kinflow.cli.progress import estimating
     from kinflow.embedded_ray import embedded_ray
     from kinflow.reports.demographics_report import render
     from kinflow.retraining import in_ray_task, with_job
@@ -31,7 +33,7 @@ def demographics(
     if report.is_dir() or not report.absolute().parent.is_dir():
         raise KinflowError(f"Cannot write {report}. Name a file in a folder that exists.")
     opened, settings = open_home(home)
-    with working("Evaluating"), embedded_ray():
+    with estimating(opened, "Evaluating", ["evaluate-demographics"]), embedded_ray():
         evaluation = with_job(opened, settings, "evaluation", lambda job: in_ray_task(evaluate, job, opened, settings))
     report.write_text(render(evaluation), encoding="utf-8")
     _show(evaluation.tables, as_json)
@@ -43,19 +45,21 @@ def hashtags(
     dimensions: Annotated[
         list[int] | None, typer.Option(min=2, max=1024, help="Repeat it for more.", show_default="64, 128, 256")
     ] = None,
-    epochs: Annotated[int, typer.Option(min=1, help="For the bag of hashtags.")] = 50,
+    epochs: Annotated[int, typer.Option(min=1, help="For the bag of hashtags.")] = _EPOCHS,
     home: HomeOption = DEFAULT_HOME,
     as_json: JsonOption = False,
 ) -> None:
     """The Instagram paper's Table 6, under its own split and under a split by time."""
-    from kinflow.cli.display import working
+    from kinflow.cli.progress import estimating
     from kinflow_streams.journal.recovery import reading
     from kinflow_training.hashtags.evaluation import evaluate
 
     Home(home).require()
     opened, settings = open_home(home)
-    with working("Evaluating"), reading(opened.journal) as journal:
-        tables = evaluate(journal, dimensions or [64, 128, 256], epochs, settings.training.seed)
+    dimensions = dimensions or _DIMENSIONS
+    scale = len(dimensions) / len(_DIMENSIONS) * (1 + epochs / _EPOCHS) / 2
+    with estimating(opened, "Evaluating", ["evaluate-hashtags"], scale), reading(opened.journal) as journal:
+        tables = evaluate(journal, dimensions, epochs, settings.training.seed)
     _show(tables, as_json)
 
 

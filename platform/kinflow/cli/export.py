@@ -31,7 +31,7 @@ def export(
     """Write a view's current rows as Parquet or CSV, or count them."""
     if count == (file is not None):
         raise KinflowError("Give either a FILE to write, or --count, which writes none.")
-    from kinflow.cli.display import working
+    from kinflow.cli.progress import estimating
     from kinflow.export import files
     from kinflow.export.audience import Audience
     from kinflow.queries import Queries
@@ -45,7 +45,7 @@ def export(
     gc.freeze()  # or each batch's many small objects set off a collection over all that was imported
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the draft is removed
     try:
-        with working(f"Reading {view}"):
+        with estimating(Home(home), f"Reading {view}", ["export"]):
             rows = files.write(file, audience.schema, batches, overwrite, raw) if file else sum(map(len, batches))
     finally:
         signal.signal(signal.SIGTERM, before)

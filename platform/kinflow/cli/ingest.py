@@ -71,7 +71,7 @@ def try_out(request: FileRequest, positions: Mapping[str, int]) -> Ingested:
 
 
 def carry_out(request: FileRequest, home: Path) -> Ingested:
-    from kinflow.cli.display import counting_events
+    from kinflow.cli.progress import counting_events
     from kinflow.session import with_pipeline
     from kinflow_streams.sources.file_sizes import estimate_records
 
@@ -93,12 +93,12 @@ def print_reports(result: Ingested, as_json: bool) -> None:
 
 
 def _record_history(request: FileRequest, period: str, home: Path) -> None:
-    from kinflow.cli.display import working
+    from kinflow.cli.progress import counting_stages
     from kinflow.past import parse_period, record_past
     from kinflow.pipeline.plan import Plan
 
-    with working("Replaying the past"):
-        periods = record_past(Plan(*open_home(home)), request, parse_period(period))
+    with counting_stages() as tell:
+        periods = record_past(Plan(*open_home(home)), request, parse_period(period), tell)
     typer.echo(f"Recorded the features of {periods:,} periods of {period}.", err=True)
 
 

@@ -61,9 +61,8 @@ def run_jobs(
     home: Home, settings: "Settings", names: list[str], recipe: str = "default", force: bool = False
 ) -> list[Trained]:
     """A job with too little data is passed over, unless that leaves none."""
-    from kinflow.cli.display import working
+    from kinflow.cli.progress import estimating
     from kinflow.embedded_ray import embedded_ray
-    from kinflow.estimates import expecting
     from kinflow.retraining import retrain
     from kinflow.session import with_pipeline
 
@@ -78,7 +77,7 @@ def run_jobs(
             except TooLittleDataError as error:
                 refusals.append(f"{name}: {error}")
 
-    with expecting(home, names) as seconds, working(f"Working on {' and '.join(names)}", seconds), embedded_ray():
+    with estimating(home, f"Working on {' and '.join(names)}", names), embedded_ray():
         with_pipeline(home, settings, run_each)
     if not cards:
         raise KinflowError("\n".join(refusals))

@@ -17,8 +17,7 @@ def verify(
     as_json: JsonOption = False,
 ) -> None:
     """Recompute the features from the journal, and compare them with what Feast serves. It exits 1 if any differ."""
-    from kinflow.cli.display import working
-    from kinflow.estimates import expecting
+    from kinflow.cli.progress import estimating
     from kinflow.inbox import Inbox, Republish
     from kinflow.pipeline.plan import Plan
     from kinflow.session import with_pipeline
@@ -26,10 +25,10 @@ def verify(
 
     Home(home).require()
     opened, settings = open_home(home)
-    with expecting(opened, ["verify"]) as seconds, working("Verifying", seconds):
+    with estimating(opened, "Verifying", ["verify"]):
         found = left = verify(Plan(opened, settings))
     if repair and _wrong_rows(found):
-        with working("Repairing"):
+        with estimating(opened, "Repairing", ["republish", "verify"]):
             with_pipeline(opened, settings, lambda: Inbox(opened.inbox).ask(Republish()))
             left = verify(Plan(opened, settings))
     if as_json:
