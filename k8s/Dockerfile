@@ -10,7 +10,7 @@ ARG TORCH_INDEX
 RUN --mount=source=constraints.txt,target=/constraints.txt \
     pip install --no-cache-dir --no-deps --constraint /constraints.txt ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch
 RUN --mount=target=/source \
-    pip install --no-cache-dir --constraint /source/constraints.txt /source
+    pip install --no-cache-dir --constraint /source/constraints.txt '/source[postgres]'
 
 # Without that file, Ray asks cloud metadata addresses where it runs.
 RUN useradd --uid 10001 --user-group --create-home kinflow \

@@ -1,4 +1,6 @@
 # Feast's own feature server. It asks for no token and has routes that write, so only network.yaml guards it.
+# It serves the home's repository. A repository of your own may hold other teams' views and logins, so it is left to your
+# own server: with `feast.repository`, take this file out of kustomization.yaml.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: kinflow-feast}
@@ -29,7 +31,15 @@ spec:
       initContainers:
         - name: await-repository # the first pipeline writes it
           image: kinflow
-          args: [sh, -c, "until [ -e /data/home/feast/feature_store.yaml ]; do sleep 2; done"]
+          args:
+            - sh
+            - -c
+            - |
+              until [ -e /data/home/feast/feature_store.yaml ]; do sleep 2; done
+              if grep -q '^kinflow_host:' /data/home/feast/feature_store.yaml; then
+                echo "The views live in your own Feast repository. Serve that one, and remove kinflow-feast." >&2
+                exit 1
+              fi
           resources:
             requests: {cpu: 10m, memory: 32Mi}
             limits: {memory: 32Mi}

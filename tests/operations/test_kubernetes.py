@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import tomllib
 from importlib.metadata import version
 
 import kubernetes_validate
@@ -9,6 +11,7 @@ import pytest
 import yaml
 from kubernetes_validate.utils import ValidationError
 
+from kinflow_features.serving.host import LINK
 from support.deployments import parsed, settings_of
 from support.manifests import Overlay, size_of
 from support.programs import ROOT, output_of
@@ -128,3 +131,18 @@ def test_selectors_find_pods_and_the_network_admits_only_what_is_needed(overlay)
         needed |= {("ray", "kafka", 9092), ("kafka-topic", "kafka", 9092)}
         needed |= {(role, "valkey", 6379) for role in ("ray", "api", "feast")}
     assert overlay.admitted() == needed
+
+
+def test_the_image_has_every_extra_but_that_for_development():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"].keys() - {"dev"}
+    (installed,) = re.findall(r"'/source\[(.*)\]'", (ROOT / "k8s/Dockerfile").read_text())
+    assert set(installed.split(",")) == extras
+
+
+@pytest.mark.parametrize(("more", "status"), [({}, 0), ({LINK: {"repository": "/srv/mine"}}, 1)])
+def test_feasts_server_does_not_start_on_a_home_whose_views_live_elsewhere(tmp_path, more, status):
+    deployment = next(yaml.safe_load_all((ROOT / "k8s/base/feast.yaml").read_text()))
+    *shell, script = deployment["spec"]["template"]["spec"]["initContainers"][0]["args"]
+    (tmp_path / "feature_store.yaml").write_text(yaml.safe_dump({"project": "kinflow", **more}))
+    ended = subprocess.run([*shell, script.replace("/data/home/feast", ".")], capture_output=True, text=True)
+    assert (ended.returncode, "your own Feast repository" in ended.stderr) == (status, bool(status))
