@@ -15,8 +15,6 @@ from kinflow_streams.journal.records import Progress
 from kinflow_streams.journal.recovery import reading
 from kinflow_streams.locks import locked
 
-_OWN_FILES = ("deny.txt", "kinflow.toml", "schedule.json", KEPT_FILE)
-
 
 def back_up(home: Home, folder: Path) -> Progress:
     """The folder appears whole or not at all. No purge begins meanwhile."""
@@ -30,7 +28,7 @@ def back_up(home: Home, folder: Path) -> Progress:
         with locked(home.jobs_lock, shared=True):
             _mirror(home.models, copy.models)  # first, so that no model comes from a commit that the copy lacks
             with reading(home.journal) as journal:
-                own = (home.folder / name for name in _OWN_FILES)
+                own = home.deny_list, home.settings, home.schedule, home.simulated_mark, home.folder / KEPT_FILE
                 for file in (*_files_of(journal), *filter(Path.exists, own)):
                     _copy(file, draft / file.relative_to(home.folder))
             # Last, so that it has been through any purge that the copied journal calls done.

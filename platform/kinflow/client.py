@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from kinflow.home import Home
+from kinflow.home import DEFAULT_HOME, Home
 from kinflow.posting import hand_over, post_of
 from kinflow.queries import Queries
 from kinflow_features.serving.feature_query import feature_query
@@ -57,7 +57,7 @@ class Client:
     """
 
     def __init__(self, home: Path | str | None = None) -> None:
-        self._home = Home(Path(home or os.environ.get("KINFLOW_HOME") or ".kinflow"))
+        self._home = Home(Path(home or os.environ.get("KINFLOW_HOME") or DEFAULT_HOME))
         self._queries, self._repository = Queries(self._home.folder), self._home.feast
 
     def get_online_features(

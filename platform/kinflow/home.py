@@ -4,6 +4,8 @@ from pathlib import Path
 
 from kinflow_streams.errors import KinflowError
 
+DEFAULT_HOME = Path(".kinflow")
+
 
 class Home:
     def __init__(self, folder: Path) -> None:
@@ -14,6 +16,8 @@ class Home:
         self.models = folder / "models"
         self.jobs = folder / "jobs"
         self.deny_list = folder / "deny.txt"
+        self.settings = folder / "kinflow.toml"
+        self.schedule = folder / "schedule.json"
         self.simulated_mark = folder / "SIMULATED"
         self.log = folder / "kinflow.log"
         self.writer_lock = folder / "writer.lock"  # its holder alone writes commits, the online store and promotions

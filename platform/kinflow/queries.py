@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kinflow.home import Home
+from kinflow.home import DEFAULT_HOME, Home
 from kinflow_features.serving.lookup import Lookup
 from kinflow_features.serving.readers import reader_of, settings_file, stored_link
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Queries:
     """Keep one open: it follows the store, promotions and the deny list by itself."""
 
-    def __init__(self, home: Path | str = ".kinflow") -> None:
+    def __init__(self, home: Path | str = DEFAULT_HOME) -> None:
         self._home = Home(Path(home))
         self._opened = _Opened(self._home)
 

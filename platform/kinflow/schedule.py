@@ -56,8 +56,7 @@ class Schedule:
         models = Trigger(training.every_hours, training.cron, training.after_events)
         self._triggers = dict.fromkeys([DEMOGRAPHICS, HASHTAGS], models)
         self._triggers |= {PARADOX: Trigger(training.paradox_every_hours), TEXT: Trigger(training.text_every_hours)}
-        self._path = home.folder / "schedule.json"
-        stored = self._path.read_bytes() if self._path.exists() else b"{}"
+        stored = home.schedule.read_bytes() if home.schedule.exists() else b"{}"
         self._attempts = msgspec.json.decode(stored, type=dict[str, Attempt])
         self._running: Future[None] | None = None
         self._look_at, self._is_saved = 0.0, True
@@ -90,7 +89,7 @@ class Schedule:
     def _run_if_due(self, events: int) -> None:
         try:
             if not self._is_saved:  # only now, so that a job that failed because `run` was stopping starts again
-                durable.overwrite(self._path, msgspec.json.encode(self._attempts))
+                durable.overwrite(self._home.schedule, msgspec.json.encode(self._attempts))
                 self._is_saved = True
             for name in self.due(clock.now(), events)[:1]:
                 self._attempt(name, events)

@@ -1,7 +1,6 @@
 """`kinflow run`: holds the home for as long as it streams."""
 
 import logging
-import signal
 import time
 from contextlib import nullcontext
 from typing import IO
@@ -14,35 +13,30 @@ from kinflow.monitoring.monitor import Monitor, monitoring
 from kinflow.pipeline.owner import Owner, owning
 from kinflow.pipeline.plan import Plan
 from kinflow.schedule import Schedule
+from kinflow.signals import on_first, stopping_with
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.locks import try_lock
 
 log = logging.getLogger(__name__)
-
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def stream(plan: Plan) -> None:
     """Until the topics end or, for an endless plan, until SIGTERM or Ctrl-C. A second signal stops it at once."""
     plan.home.create()
     stop, http = _Stop(), serving_http(plan.home, plan.settings.http) if plan.is_endless else nullcontext()
-    before = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
-    stop.listen()
     try:
         with (
+            stopping_with(stop.ask),
             _run_lock(plan.home),
             monitoring(plan) as monitor,
             http,
             owning(plan, _writer_lock(plan.home, monitor)) as stop.owner,
         ):
-            stop.listen()  # Ray has installed its own
+            on_first(stop.ask)  # Ray has installed its own handlers
             monitor.owner = stop.owner
             _serve(plan, stop.owner, stop, monitor)
     except KeyboardInterrupt:
         log.info("Stopped while loading. Nothing is lost.")
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 class _Stop:
@@ -50,13 +44,8 @@ class _Stop:
         self.is_asked = False
         self.owner: Owner | None = None
 
-    def listen(self) -> None:
-        for number in _STOP_SIGNALS:
-            signal.signal(number, self._on_signal)
-
-    def _on_signal(self, number: int, _: object) -> None:
+    def ask(self) -> None:
         self.is_asked = True
-        signal.signal(number, signal.SIG_DFL)
         if not (self.owner and self.owner.pipeline):  # there is no epoch to finish
             raise KeyboardInterrupt
 

@@ -84,3 +84,11 @@ def test_a_damaged_home_leaves_no_backup(tmp_path):
     with pytest.raises(KinflowError, match="is damaged"):
         back_up(home, tmp_path / "backups" / "today")
     assert not list((tmp_path / "backups").iterdir())
+
+
+def test_a_copy_of_simulated_data_still_says_so(tmp_path):
+    (home := Home(tmp_path / "home")).create()
+    recover(home.journal)
+    home.simulated_mark.touch()
+    back_up(home, tmp_path / "copy")
+    assert Home(tmp_path / "copy").simulated_mark.exists()

@@ -8,8 +8,8 @@ import typer.main
 
 from kinflow.api.access import Tokens
 from kinflow.cli.app import app
-from kinflow.cli.options import kafka_options
 from kinflow.settings import load_settings
+from kinflow.sources import kafka_options
 from kinflow_features.serving.repository import Repository
 
 

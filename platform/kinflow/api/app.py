@@ -13,17 +13,17 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kinflow.api import events, online_features
 from kinflow.api.access import EVERY_VIEW, ForbiddenError, Tokens, require
-from kinflow.api.group_commit import FullError
+from kinflow.api.group_commit import TooManyWaitingError
 from kinflow.api.guard import ALLOWED_VIEWS, EVENTS_PATH, Guard
 from kinflow.api.monitoring import monitoring_routes
 from kinflow.api.served_home import ServedHome
 from kinflow.api.tags import tag_routes
-from kinflow.cli.status import status_of
 from kinflow.console.routes import console_routes
 from kinflow.console.site import with_console_files
 from kinflow.home import Home
 from kinflow.posting import MAX_POST_BYTES, NotTakenError, TooLargeError, UnconfirmedError
 from kinflow.settings.http import HttpSettings
+from kinflow.status import status_of
 from kinflow_features.stores.reader import StoreUnavailableError
 from kinflow_streams.errors import KinflowError
 
@@ -32,7 +32,7 @@ _LOOKUP_PATH = "/get-online-features"
 _STATUSES = {
     ForbiddenError: 403,
     TooLargeError: 413,
-    FullError: 429,
+    TooManyWaitingError: 429,
     NotTakenError: 503,
     StoreUnavailableError: 503,
     UnconfirmedError: 504,

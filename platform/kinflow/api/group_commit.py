@@ -17,7 +17,7 @@ _EVENTS_AT_ONCE = 2 * MAX_POST_EVENTS
 _Waiting = tuple[Post, asyncio.Future[Outcome]]
 
 
-class FullError(KinflowError):
+class TooManyWaitingError(KinflowError):
     pass
 
 
@@ -33,7 +33,7 @@ class GroupCommit:
     def room_for(self, size: int) -> Iterator[None]:
         """To be held from before a body is read until it is answered."""
         if (size := max(size, _LEAST_BYTES)) > self._room:
-            raise FullError("Too many events are waiting for the pipeline. Send these again shortly.")
+            raise TooManyWaitingError("Too many events are waiting for the pipeline. Send these again shortly.")
         self._room -= size
         try:
             yield

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 import typer
 
-from kinflow.cli.ingest import carry_out, file_request, print_reports, try_out
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, print_json
-from kinflow.home import Home
+from kinflow.cli.ingest import carry_out, file_request, try_out
+from kinflow.cli.ingest_report import print_reports
+from kinflow.cli.options import HomeOption, JsonOption, print_json
+from kinflow.home import DEFAULT_HOME, Home
 from kinflow.reports.cells import printable
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal.journal import Journal

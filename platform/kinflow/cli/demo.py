@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinflow.cli import get, tags
-from kinflow.cli.options import HomeOption, KafkaOption, kafka_options, open_home
+from kinflow.cli.options import HomeOption, KafkaOption, open_home
 from kinflow.cli.train import Model, describe, run_jobs
 from kinflow.console import console_url
 from kinflow.home import Home
@@ -37,6 +37,7 @@ def demo(
     """Simulate a network, stream it, train, and show lookups, recommendations and the console."""
     from kinflow.cli.live_demo import stay_up
     from kinflow.embedded_ray import embedded_ray
+    from kinflow.sources import kafka_options
     from kinflow_streams.simulator.simulation import Scenario
 
     opened, settings = open_home(home)

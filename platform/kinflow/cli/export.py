@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, print_json
-from kinflow.home import Home
+from kinflow.cli.options import HomeOption, JsonOption, print_json
+from kinflow.home import DEFAULT_HOME, Home
+from kinflow.signals import stopping_with
 from kinflow_streams.errors import KinflowError
 
 
@@ -43,12 +44,11 @@ def export(
     audience = Audience(view_named(view, views), [] if count else chosen, where, views)
     batches = audience.batches(Queries(home).lookup)
     gc.freeze()  # or each batch's many small objects set off a collection over all that was imported
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the draft is removed
+    removing_the_draft = stopping_with(lambda: sys.exit(128 + signal.SIGTERM), [signal.SIGTERM])
     try:
-        with estimating(Home(home), f"Reading {view}", ["export"]):
+        with removing_the_draft, estimating(Home(home), f"Reading {view}", ["export"]):
             rows = files.write(file, audience.schema, batches, overwrite, raw) if file else sum(map(len, batches))
     finally:
-        signal.signal(signal.SIGTERM, before)
         gc.unfreeze()
     if as_json:
         print_json({"rows": rows, "file": file and str(file)})

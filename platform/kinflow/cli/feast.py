@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, open_home, print_json
+from kinflow.cli.options import HomeOption, JsonOption, open_home, print_json
+from kinflow.home import DEFAULT_HOME
 from kinflow_streams.errors import KinflowError
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, print_json
-from kinflow.home import Home
+from kinflow.cli.options import HomeOption, JsonOption, print_json
+from kinflow.home import DEFAULT_HOME, Home
 
 app = typer.Typer(no_args_is_help=True, help="Look features up in Feast's online store.")
 

@@ -7,14 +7,12 @@ from typing import Annotated, Literal
 import msgspec
 import typer
 
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, open_home, print_json, source_mappings
-from kinflow.home import Home
+from kinflow.cli.ingest_report import print_reports
+from kinflow.cli.options import HomeOption, JsonOption, open_home
+from kinflow.home import DEFAULT_HOME, Home
 from kinflow.inbox import Inbox, Ingest, Ingested
-from kinflow.reports.cells import printable
 from kinflow_streams.mapping import SourceMapping
-from kinflow_streams.sources.file_request import FileReport, FileRequest
-
-_CAUSES_SHOWN = 5
+from kinflow_streams.sources.file_request import FileRequest
 
 
 def ingest(
@@ -53,6 +51,7 @@ def ingest(
 
 def file_request(home: Path, paths: list[str], type: str | None, as_of: str | None) -> FileRequest:
     from kinflow.settings import load_settings
+    from kinflow.sources import source_mappings
     from kinflow_streams.decoding.event_types import check_event_type
     from kinflow_streams.decoding.times import parse_past_time
 
@@ -81,17 +80,6 @@ def carry_out(request: FileRequest, home: Path) -> Ingested:
     return msgspec.convert(answer, Ingested)
 
 
-def print_reports(result: Ingested, as_json: bool) -> None:
-    if as_json:
-        events, rejected = sum(f.tally.events for f in result.files), sum(f.tally.rejected for f in result.files)
-        print_json({"events": events, "rejected": rejected, **msgspec.to_builtins(result)})
-    for report in result.files:
-        if not (as_json and report.gave_events):
-            typer.echo("\n".join(map(printable, _describe(report))), err=not report.gave_events)
-    if result.undated_losers and not as_json:
-        typer.echo(f"{result.undated_losers:,} undated rows lost to dated events. Use --as-of to give them a time.")
-
-
 def _record_history(request: FileRequest, period: str, home: Path) -> None:
     from kinflow.cli.progress import counting_stages
     from kinflow.past import parse_period, record_past
@@ -100,31 +88,3 @@ def _record_history(request: FileRequest, period: str, home: Path) -> None:
     with counting_stages() as tell:
         periods = record_past(Plan(*open_home(home)), request, parse_period(period), tell)
     typer.echo(f"Recorded the features of {periods:,} periods of {period}.", err=True)
-
-
-def _describe(report: FileReport) -> list[str]:
-    from kinflow_streams.decoding.times import format_time
-
-    tally = report.tally
-    if report.error:
-        return [f"Error: {report.path}: {report.error}"]
-    if report.skipped:
-        return [f"{report.path}: skipped, since it was ingested before (--again reads it anyway)"]
-    types = ", ".join(f"{count:,} {name}" for name, count in sorted(tally.types.items()))
-    lines = [f"{report.path}: {tally.events:,} events ({types})" if types else f"{report.path}: no events"]
-    if tally.earliest is not None and tally.latest is not None:
-        lines.append(f"  from {format_time(tally.earliest)} to {format_time(tally.latest)}")
-    lines += [f"  {note}" for note in report.notes]
-    lines += ["  resumed where an earlier ingest stopped"] * report.resumed
-    lines += [f"  {tally.skipped:,} messages are no event, and were skipped"] * (tally.skipped > 0)
-    lines += [f"  {tally.inferred:,} had no `type`, so their fields decided"] * (tally.inferred > 0)
-    lines += [f"  {tally.undated:,} are undated: they lose to dated events and stay out of trends"] * (
-        tally.undated > 0
-    )
-    causes = sorted(tally.causes.items(), key=lambda item: (-item[1], item[0]))
-    for cause, count in causes[:_CAUSES_SHOWN]:
-        where = f" (first at row {report.first_rejected[cause]})" if cause in report.first_rejected else ""
-        lines.append(f"  {count:,} rejected: {cause}{where}")
-    if rest := sum(count for _, count in causes[_CAUSES_SHOWN:]):
-        lines.append(f"  {rest:,} rejected for other causes")
-    return lines

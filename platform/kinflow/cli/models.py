@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, open_home, print_json
+from kinflow.cli.options import HomeOption, JsonOption, open_home, print_json
 from kinflow.cli.train import Model, figures
-from kinflow.home import Home
+from kinflow.home import DEFAULT_HOME, Home
 from kinflow.promotion import Promotion, stored_card
 from kinflow_training.registry import Card, Registry
 

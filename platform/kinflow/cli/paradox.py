@@ -6,9 +6,9 @@ from typing import Annotated
 import msgspec
 import typer
 
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, open_home, print_json
+from kinflow.cli.options import HomeOption, JsonOption, open_home, print_json
 from kinflow.cli.train import run_jobs
-from kinflow.home import Home
+from kinflow.home import DEFAULT_HOME, Home
 from kinflow_features.paradox.measures import MEASURES, SIDES, STATISTICS
 from kinflow_training.registry import PARADOX, Registry
 

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from kinflow.cli.live_sources import check_registry, jetstream_url, reachable_jetstream
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, KafkaOption, kafka_options, open_home
+from kinflow.cli.options import HomeOption, JsonOption, KafkaOption, open_home
 from kinflow.cli.status import status
+from kinflow.home import DEFAULT_HOME
 from kinflow_streams.errors import KinflowError
 
 
@@ -31,6 +32,7 @@ def run(
     from kinflow.pipeline.plan import Plan
     from kinflow.reached import first_contact, reached_kafka
     from kinflow.service import stream
+    from kinflow.sources import kafka_options
     from kinflow_streams.decoding.times import parse_past_time
     from kinflow_streams.journal.journal import Journal
     from kinflow_streams.sources.kafka_topics import KafkaTopics

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, print_json
+from kinflow.cli.options import HomeOption, JsonOption, print_json
 from kinflow.console import console_url
-from kinflow.home import Home
+from kinflow.home import DEFAULT_HOME, Home
 
 
 def serve(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, KafkaOption, kafka_options, print_json
-from kinflow.home import Home
+from kinflow.cli.options import HomeOption, JsonOption, KafkaOption, print_json
+from kinflow.home import DEFAULT_HOME, Home
 from kinflow_streams import clock
 from kinflow_streams.errors import KinflowError
 
@@ -32,6 +32,7 @@ def simulate(
 ) -> None:
     """Write a simulated network's events to a file or to Kafka."""
     from kinflow.settings import load_settings
+    from kinflow.sources import kafka_options
     from kinflow_streams.simulator.outputs import paced, write_file, write_kafka
     from kinflow_streams.simulator.simulation import Scenario, Simulation
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, print_json
+from kinflow.cli.options import HomeOption, JsonOption, print_json
+from kinflow.home import DEFAULT_HOME
 
 if TYPE_CHECKING:
     from kinflow.queries import Queries

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, open_home, print_json
-from kinflow.home import Home
+from kinflow.cli.options import HomeOption, JsonOption, open_home, print_json
+from kinflow.home import DEFAULT_HOME, Home
 from kinflow.promotion import Trained
 from kinflow_streams.errors import KinflowError
 from kinflow_streams.locks import is_locked

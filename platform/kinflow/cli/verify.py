@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kinflow.cli.options import DEFAULT_HOME, HomeOption, JsonOption, open_home, print_json
-from kinflow.home import Home
+from kinflow.cli.options import HomeOption, JsonOption, open_home, print_json
+from kinflow.home import DEFAULT_HOME, Home
 
 if TYPE_CHECKING:
     from kinflow_features.verification.comparison import Finding

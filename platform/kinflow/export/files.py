@@ -1,7 +1,6 @@
 """Writes batches as Parquet or CSV. The file appears whole or not at all."""
 
 import codecs
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -75,7 +74,7 @@ def _whole_file(path: Path, overwrite: bool) -> Iterator[IO[bytes]]:
     check_name()
     if not path.parent.is_dir():
         raise KinflowError(f"There is no folder {path.parent}. Create it, or choose another place.")
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = durable.draft_in(path.parent)
     try:
         with draft.open("wb") as file:
             yield file

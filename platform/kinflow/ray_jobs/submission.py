@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import signal
 import threading
 import time
 import uuid
@@ -16,11 +15,11 @@ from ray.exceptions import AuthenticationError
 from ray.job_submission import JobDetails, JobStatus, JobSubmissionClient
 
 from kinflow.ray_jobs.replacing import stop_earlier
+from kinflow.signals import stopping_with
 from kinflow_streams.background import in_background
 from kinflow_streams.errors import KinflowError
 
 STOPPED = 130
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SECONDS_TO_STOP = "60"  # Ray's own 3 are too few to publish what is left
 _SECONDS_WITHOUT_CONTACT = 120
 
@@ -44,7 +43,8 @@ class RayJob:
     def run(self, entrypoint: str, environment: Mapping[str, str], show: Callable[[str], None]) -> JobDetails:
         """Ctrl-C or SIGTERM stops the job, and its last words are still shown. A second one ends this process."""
         runtime_env = {"env_vars": {**environment, "RAY_JOB_STOP_WAIT_TIME_S": _SECONDS_TO_STOP}}
-        with _noting_signals() as must_stop:
+        must_stop = threading.Event()
+        with stopping_with(must_stop.set):
             with self._explaining_failures():
                 self._client.submit_job(entrypoint=entrypoint, submission_id=self.id, runtime_env=runtime_env)
             in_background(lambda: self._stop_when(must_stop))
@@ -97,19 +97,3 @@ def exit_status(job: JobDetails) -> int:
     if job.driver_exit_code is None:
         raise KinflowError(f"Ray could not run job {job.submission_id} to its end: {job.message}")
     return job.driver_exit_code if job.driver_exit_code >= 0 else 128 - job.driver_exit_code
-
-
-@contextmanager
-def _noting_signals() -> Iterator[threading.Event]:
-    has_come = threading.Event()
-
-    def note(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        has_come.set()
-
-    before = {number: signal.signal(number, note) for number in _STOP_SIGNALS}
-    try:
-        yield has_come
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
