@@ -54,7 +54,7 @@ class Settings(BaseSettings):
     propagation: PropagationSettings = PropagationSettings()
     training: TrainingSettings = TrainingSettings()
 
-    _to_keep: kept.ByName  # taken now, before a command's options change any
+    _to_keep: kept.ByName = {}  # taken now, before a command's options change any
     _recalled: tuple[str, ...] = ()
 
     def model_post_init(self, _: Any) -> None:
