@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinflow.cli import get, tags
-from kinflow.cli.options import HomeOption, KafkaOption, kafka_options, open_home
+from kinflow.cli.options import HomeOption, KafkaOption, open_home
 from kinflow.cli.train import Model, describe, run_jobs
 from kinflow.console import console_url
 from kinflow.home import Home
@@ -37,6 +37,7 @@ def demo(
     """Simulate a network, stream it, train, and show lookups, recommendations and the console."""
     from kinflow.cli.live_demo import stay_up
     from kinflow.embedded_ray import embedded_ray
+    from kinflow.sources import kafka_options
     from kinflow_streams.simulator.simulation import Scenario
 
     opened, settings = open_home(home)
@@ -66,7 +67,7 @@ def demo(
 
 def _stream(home: Home, settings: "Settings", scenario: "Scenario", options: "KafkaOptions | None") -> list[str]:
     """Returns a user with labels, and one without who has links enough for the console to give its reasons."""
-    from kinflow.cli.display import counting_events, working
+    from kinflow.cli.progress import counting_events, working
     from kinflow.pipeline.plan import Plan
     from kinflow.service import stream
     from kinflow.session import with_pipeline
