@@ -8,6 +8,7 @@ JETSTREAM_TIME = "jetstream-time"  # of the last message read
 JETSTREAM_TIES = "jetstream-ties"  # how many messages of that very time were read
 JETSTREAM_HOST = "jetstream-host"  # a checksum of the server's name
 JETSTREAM_SOURCE = "jetstream:"  # and the server's name, in a dead letter
+POSTED_SOURCE = "http"
 
 
 def count_waiting_letters(progress: Progress) -> int:
@@ -16,6 +17,11 @@ def count_waiting_letters(progress: Progress) -> int:
 
 def offset_place(topic: str, partition: int) -> str:
     return f"kafka:{topic}/{partition}"
+
+
+def topic_of(place: str) -> str | None:
+    """Of an `offset_place`, which is also the source of that partition's dead letters."""
+    return place.removeprefix("kafka:").rpartition("/")[0] if place.startswith("kafka:") else None
 
 
 def topic_id_place(topic: str, partition: int) -> str:

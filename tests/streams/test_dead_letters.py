@@ -2,6 +2,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
+import msgspec
 import polars as pl
 import pytest
 
@@ -11,6 +12,8 @@ from kinflow_streams.journal.parts import read_file, write_part
 from kinflow_streams.mapping import SourceMapping
 from kinflow_streams.sources.backfill import Backfill
 from kinflow_streams.sources.file_request import FileRequest, Replay
+from kinflow_streams.sources.posted import PostedEvents
+from kinflow_streams.sources.posted_batch import Batch, Post
 from support.sources import commit, erase, ingest, replay, stored_events, waiting
 
 CODES = {"1": "f"}
@@ -109,3 +112,12 @@ def test_erasure_finds_a_user_under_any_name_in_any_form_of_letter(journal):
     letters = waiting(erase(journal, "4711", "did:plc:gone"))
     found = Counter((letter["source"][:4], letter["record"] is None) for letter in letters)
     assert found == {("gone", True): 13, ("kept", False): 11}
+
+
+def test_a_posted_letter_is_not_replayed_under_the_mapping_of_files(journal):
+    messages = [b'{"type": "label", "user": "ann", "gender": 1}', b'{"type": "unlike", "user": "bob"}']
+    batch = msgspec.msgpack.encode(Batch(1, [Post(messages, 5)]))
+    commit(journal, *PostedEvents({}, journal.header.seed, {}).read(batch)[:2])
+    report = replay(journal, mappings=[SourceMapping(files="*", type="post")], gender_codes=CODES)
+    assert report.tally.types == {"label": 1}
+    assert [letter["cause"] for letter in waiting(journal)] == ["`id` is missing"]

@@ -6,7 +6,7 @@ from kafka import TopicPartition
 
 from kinflow_streams.decoding.times import format_time
 from kinflow_streams.errors import OffsetGapError
-from kinflow_streams.places import offset_place, start_place, topic_id_place
+from kinflow_streams.places import offset_place, start_place, topic_id_place, topic_of
 from kinflow_streams.sources.kafka_connection import KafkaConnection
 from kinflow_streams.sources.kafka_options import KafkaOptions
 from kinflow_streams.sources.kafka_times import offset_at_time
@@ -18,9 +18,10 @@ def find_starts(
     """The positions to go on from: those `known`, where Kafka still has them."""
     # The ends come first: a record that arrives during the search by time must lie after them.
     ends, firsts, starts = kafka.ends(partitions), kafka.firsts(partitions), {}
+    known_topics = set(map(topic_of, known))
     for partition in partitions:
         topic, first, end = partition.topic, firsts[partition], ends[partition]
-        is_topic_known = any(place.startswith(f"kafka:{topic}/") for place in known)
+        is_topic_known = topic in known_topics
         began = known.get(start_place(topic))
         offset, gap = known.get(offset_place(*partition)), None
         time = began if options.start is None else options.start

@@ -10,6 +10,7 @@ import polars as pl
 from kinflow_streams.decoding.decoder import Decoded, decode
 from kinflow_streams.decoding.json_records import parse_json
 from kinflow_streams.mapping import OwnNames, SourceMapping
+from kinflow_streams.places import POSTED_SOURCE
 from kinflow_streams.sources.posted_batch import Batch, Outcome, Reject
 
 REMEMBERED = 20_000  # ids of batches and keys of requests
@@ -57,7 +58,7 @@ class PostedEvents:
         sizes = np.array([len(post.messages) for post in posts], np.int64)
         owners = np.repeat(np.arange(len(posts)), sizes)
         origins = {
-            "source": pl.repeat("http", len(owners), eager=True),
+            "source": pl.repeat(POSTED_SOURCE, len(owners), eager=True),
             "position": np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners],
             "place": pl.Series(list(places), dtype=pl.String).gather(owners),
             "received": np.array([post.received for post in posts], np.int64)[owners],

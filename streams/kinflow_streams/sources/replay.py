@@ -17,7 +17,7 @@ from kinflow_streams.decoding.paths import as_text, follow
 from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.mapping import FORMATS, SourceMapping, file_mapping, topic_mapping
-from kinflow_streams.places import JETSTREAM_SOURCE, TAKEN_LETTERS
+from kinflow_streams.places import JETSTREAM_SOURCE, POSTED_SOURCE, TAKEN_LETTERS, topic_of
 from kinflow_streams.schemas import Schemas
 from kinflow_streams.sources.file_request import FileRequest, Replay
 from kinflow_streams.sources.tables import field_columns, table_chunk
@@ -71,11 +71,13 @@ def _decoded(letters: pl.DataFrame, request: FileRequest, seed: int) -> Iterator
 
 
 def _mapping(request: FileRequest, source: str) -> SourceMapping:
-    if source.startswith("kafka:"):
-        return topic_mapping(request.mappings, source.removeprefix("kafka:").rpartition("/")[0])
+    if topic := topic_of(source):
+        return topic_mapping(request.mappings, topic)
     if source.startswith(JETSTREAM_SOURCE):
         return SourceMapping(format="jetstream")
-    return file_mapping(request.mappings, PurePath(source))
+    mapping = file_mapping(request.mappings, PurePath(source))
+    # Posted events have our own names, whatever the settings say of all files.
+    return SourceMapping(own=mapping.own) if source == POSTED_SOURCE else mapping
 
 
 def _by_header(letters: pl.DataFrame) -> list[pl.DataFrame]:
