@@ -49,6 +49,11 @@ class Chunk:
     skipped: int = 0  # messages that are rightly no event
 
 
+def in_order(*letters: pl.DataFrame) -> pl.DataFrame:
+    """One source's letters, by position."""
+    return pl.concat(letters, how="diagonal").sort("position")
+
+
 def set_aside(origins: pl.DataFrame, causes: list[str], records: list[bytes], form: Form) -> pl.DataFrame:
     """The start of a dead letter for each row of `origins`."""
     columns: dict[str, list[str] | list[bytes]] = {

@@ -12,7 +12,7 @@ import msgspec
 import polars as pl
 
 from kinflow_streams.chunk import NO_LETTERS
-from kinflow_streams.errors import KinflowError
+from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.parts import read_file
 from kinflow_streams.places import TAKEN_LETTERS
@@ -76,7 +76,9 @@ def read_edits(path: Path) -> dict[str, bytes]:
             try:
                 edit = msgspec.json.decode(line, type=_Edit) if line.strip() else None
             except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-                raise KinflowError(f"Line {number} of {path} is not an exported letter: {error}. Mend it.") from None
+                raise UnreadableFileError(
+                    f"Line {number} of {path} is not an exported letter: {error}. Mend it."
+                ) from None
             if edit and (record := bytes(edit.record)).startswith(b"{"):
                 edits[edit.letter] = record
     return edits

@@ -1,13 +1,11 @@
 """Keeps erased users out of what is stored."""
 
-from contextlib import suppress
-
-import msgspec
 import polars as pl
 
 from kinflow_streams import clock
 from kinflow_streams.arrays import Keys
 from kinflow_streams.chunk import Form
+from kinflow_streams.decoding.maybe_json import maybe_json
 from kinflow_streams.events import SCHEMA, column_keys
 from kinflow_streams.key_index import KeyIndex
 from kinflow_streams.kinds import Kind
@@ -69,6 +67,4 @@ def _cannot_be_searched(letters: pl.DataFrame) -> pl.Expr:
 
 
 def _unescaped(quoted: str) -> str:
-    with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(quoted if quoted.endswith('"') else quoted + '"', type=str)
-    return quoted
+    return maybe_json(quoted if quoted.endswith('"') else quoted + '"', str) or quoted

@@ -9,6 +9,18 @@ class UnreadableFileError(KinflowError):
     pass
 
 
+class InvalidTimeError(KinflowError):
+    pass
+
+
+class UnknownEventTypeError(KinflowError):
+    pass
+
+
+class UnknownFormatError(KinflowError):
+    pass
+
+
 class KafkaUnavailableError(KinflowError):
     pass
 

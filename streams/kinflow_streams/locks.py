@@ -29,16 +29,17 @@ def locked(path: Path, shared: bool = False) -> Iterator[None]:
 def is_locked(path: Path) -> bool:
     """By someone who holds it alone."""
     try:
-        probe = try_lock(path, shared=True)
+        return _is_refused(path, shared=True)
     except FileNotFoundError:
         return False
-    if probe:
-        probe.close()
-    return probe is None
 
 
 def is_in_use(path: Path) -> bool:
     """By anyone."""
-    if probe := try_lock(path):
+    return _is_refused(path, shared=False)
+
+
+def _is_refused(path: Path, shared: bool) -> bool:
+    if probe := try_lock(path, shared):
         probe.close()
     return probe is None

@@ -1,5 +1,6 @@
 """Between Polars and NumPy, by the calls that skip the query planner: it would cost more than a small batch."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -52,6 +53,10 @@ def is_filled(column: pl.Series) -> Mask:
     if column.null_count() in (0, len(column)):
         return np.full(len(column), not column.null_count())
     return _is_valid(_arrow(column))
+
+
+def any_filled(columns: Iterable[pl.Series], count: int) -> Mask:
+    return np.asarray(np.any([np.zeros(count, bool), *map(is_filled, columns)], axis=0))
 
 
 def byte_lengths(column: pl.Series) -> Ints:

@@ -1,11 +1,11 @@
 """Debezium's change events as ours. A table's rows are follows, posts and so on, and a deleted row takes one back."""
 
-from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from kinflow_streams.decoding.json_faults import BadMessageError
+from kinflow_streams.decoding.maybe_json import maybe_json
 from kinflow_streams.decoding.paths import picker
 from kinflow_streams.decoding.table_rows import FULL_IDENTITY, Row, TableRow
 from kinflow_streams.kinds import Kind
@@ -35,9 +35,7 @@ class _Envelope(msgspec.Struct):
 
 
 def without_schema(message: bytes) -> bytes:
-    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-        return bytes(msgspec.json.decode(message, type=_Envelope).payload)
-    return message
+    return bytes(envelope.payload) if (envelope := maybe_json(message, _Envelope)) else message
 
 
 class ChangeEvents:

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from kinflow_streams.arrays import Array, Mask
-from kinflow_streams.decoding.columns import byte_lengths, flattened, is_filled, masked, nulls, only
+from kinflow_streams.decoding.columns import any_filled, byte_lengths, flattened, is_filled, masked, nulls, only
 from kinflow_streams.decoding.event_types import RecordTypes
 from kinflow_streams.decoding.fields import Fields
 from kinflow_streams.decoding.labels import ages, genders
-from kinflow_streams.decoding.own_fields import any_filled, own_word
+from kinflow_streams.decoding.own_fields import own_word
 from kinflow_streams.decoding.post_tags import post_tags
 from kinflow_streams.decoding.stand_ins import stand_in_keys
 from kinflow_streams.events import SCHEMA, compact_json

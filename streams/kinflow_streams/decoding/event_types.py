@@ -11,7 +11,7 @@ from kinflow_streams.arrays import Array, Mask
 from kinflow_streams.chunk import Chunk
 from kinflow_streams.decoding.columns import is_filled
 from kinflow_streams.decoding.fields import Fields
-from kinflow_streams.errors import KinflowError
+from kinflow_streams.errors import UnknownEventTypeError
 from kinflow_streams.kinds import Kind
 from kinflow_streams.mapping import OwnNames
 
@@ -113,5 +113,5 @@ class RecordTypes:
 
 def check_event_type(name: str, own: Sequence[str] = ()) -> str:
     if name not in (known := _known(tuple(own))[0]):
-        raise KinflowError(f"There is no event type {name!r}. Choose from {', '.join(known)}.")
+        raise UnknownEventTypeError(f"There is no event type {name!r}. Choose from {', '.join(known)}.")
     return name

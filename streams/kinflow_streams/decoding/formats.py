@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from kinflow_streams.arrays import Ints
-from kinflow_streams.chunk import Chunk, Form, set_aside
+from kinflow_streams.chunk import Chunk, Form, in_order, set_aside
 from kinflow_streams.decoding.avro import unframed
 from kinflow_streams.decoding.debezium import ChangeEvents, without_schema
 from kinflow_streams.decoding.jetstream import jetstream_events
@@ -50,9 +50,8 @@ def parse_messages(
         )
         chunk = replace(chunk, mapping=mapping, is_translated=True, skipped=skipped)
     bad = np.array(sorted(causes), np.int64)
-    letters = [chunk.unparsed, set_aside(origins[bad], [causes[n] for n in bad], originals(bad), form)]
-    unparsed = pl.concat(letters, how="diagonal").with_columns(form=pl.lit(form.value)).sort("position")
-    return replace(chunk, form=form, unparsed=unparsed)
+    letters = in_order(chunk.unparsed, set_aside(origins[bad], [causes[n] for n in bad], originals(bad), form))
+    return replace(chunk, form=form, unparsed=letters.with_columns(form=pl.lit(form.value)))
 
 
 def _unframe(messages: list[bytes], schemas: Schemas) -> _Causes:

@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
-import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from kinflow_streams.arrays import Mask
-from kinflow_streams.decoding.columns import byte_lengths, is_filled, only
+from kinflow_streams.decoding.columns import byte_lengths, only
 from kinflow_streams.decoding.fields import Fields
 from kinflow_streams.decoding.json_faults import json_fault
 from kinflow_streams.decoding.paths import as_text, follow
@@ -48,10 +47,6 @@ def own_word(fields: Fields, name: str, where: Mask) -> pl.Series:
 def plain_words(written: pl.Series) -> pl.Series:
     """As they are stored and compared: `EN` is `en`, and `7.0` is `7`."""
     return written.str.strip_chars().str.to_lowercase().str.replace(r"^(-?\d+)\.0+$", "$1")
-
-
-def any_filled(columns: list[pl.Series], count: int) -> Mask:
-    return np.asarray(np.any([np.zeros(count, bool), *map(is_filled, columns)], axis=0))
 
 
 def _decoder(keys: list[str]) -> Callable[[bytes], tuple[Any, ...]]:

@@ -21,7 +21,12 @@ def picker(paths: Mapping[str, str]) -> Callable[[dict[str, Any]], dict[str, Any
 
 
 def follow(value: Any, steps: list[str]) -> Any:
-    """In a list, a number picks an item, and a name is followed in every item. A dead end gives None."""
+    """In a list, a number picks an item, and a name is followed in every item. A dead end gives None.
+
+    >>> record = {"tags": [{"name": "sun"}, {"name": "sea"}]}
+    >>> follow(record, ["tags", "name"]), follow(record, ["tags", "1", "name"]), follow(record, ["actor", "id"])
+    (['sun', 'sea'], 'sea', None)
+    """
     for step in steps:
         if isinstance(value, dict):
             value = value.get(step)

@@ -2,18 +2,28 @@
 
 import unicodedata
 
-import msgspec
 import polars as pl
+
+from kinflow_streams.decoding.maybe_json import maybe_json
 
 _LIST_ITEM = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s,]+"""
 
 
 def normalise_tag(tag: str) -> str:
+    """The one spelling under which a tag is counted and looked up.
+
+    >>> [normalise_tag(tag) for tag in ("#Straße", "İzmir", "C++")]
+    ['strasse', 'izmir', 'c++']
+    """
     return unicodedata.normalize("NFKC", tag).strip().lstrip("#").replace("İ", "i").casefold()
 
 
 def split_tags(written: pl.Series) -> pl.Series:
-    """Splits at spaces and commas, unless the string is a list as JSON, Python or PostgreSQL prints it."""
+    """Splits at spaces and commas, unless the string is a list as JSON, Python or PostgreSQL prints it.
+
+    >>> split_tags(pl.Series(["sun, sea", "['new york', 'sea']"])).to_list()
+    [['sun', 'sea'], ['new york', 'sea']]
+    """
     is_list = written.str.contains(r"(?s)^(\[.*\]|\{.*\})$").fill_null(False)
     split = written.str.extract_all(r"[^\s,]+")
     if not is_list.any():
@@ -28,12 +38,5 @@ def split_tags(written: pl.Series) -> pl.Series:
 
 
 def _unescaped(items: pl.Series) -> pl.Series:
-    def unescape(item: str) -> str:
-        try:
-            return msgspec.json.decode('"' + item.replace("\\'", "'") + '"', type=str)
-        except msgspec.DecodeError:
-            return item
-
-    return items.replace(
-        {item: unescape(item) for item in items.filter(items.str.contains("\\", literal=True)).unique()}
-    )
+    escaped = items.filter(items.str.contains("\\", literal=True)).unique()
+    return items.replace({item: maybe_json('"' + item.replace("\\'", "'") + '"', str) or item for item in escaped})

@@ -6,7 +6,7 @@ import polars as pl
 from kinflow_streams.arrays import Array
 from kinflow_streams.clock import DAY, SECOND, UNDATED, YEAR, now
 from kinflow_streams.decoding.columns import is_filled
-from kinflow_streams.errors import KinflowError
+from kinflow_streams.errors import InvalidTimeError
 
 _ISO_8601 = (
     r"^(?<year>\d{4})[-/]?(?<month>\d\d)[-/]?(?<day>\d\d)"
@@ -19,7 +19,11 @@ EARLIEST_REAL_TIME = 20 * YEAR
 
 
 def parse_times(written: pl.Series) -> Array:
-    """Microseconds since the epoch, from text, numbers or times. What is not a time gives `UNDATED`."""
+    """Microseconds since the epoch, from text, numbers or times. What is not a time gives `UNDATED`.
+
+    >>> set(map(format_time, parse_times(pl.Series(["2024-05-01 14:00+02", "1714564800", "1714564800000"])).tolist()))
+    {'2024-05-01T12:00:00Z'}
+    """
     if written.null_count() == len(written):
         return np.full(len(written), UNDATED)
     if written.dtype == pl.Datetime:
@@ -56,7 +60,7 @@ def format_time(micros: int) -> str:
 def parse_past_time(written: str) -> int:
     parsed = int(parse_times(pl.Series([written.strip()]))[0])
     if parsed == UNDATED:
-        raise KinflowError(f"{written!r} is not a time. Write it like 2024-05-01T12:00:00Z, or as an epoch number.")
+        raise InvalidTimeError(f"{written!r} is not a time. Write it like 2024-05-01T12:00:00Z, or as an epoch number.")
     if parsed > now() + DAY:
-        raise KinflowError(f"{written!r} is more than a day in the future. Check the year, or the number's unit.")
+        raise InvalidTimeError(f"{written!r} is more than a day in the future. Check the year, or the number's unit.")
     return parsed

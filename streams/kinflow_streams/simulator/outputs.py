@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
-from kinflow_streams.errors import KinflowError
+from kinflow_streams.errors import UnknownFormatError
 from kinflow_streams.events import compact_json
 from kinflow_streams.sources.kafka_login import check_login
 from kinflow_streams.sources.kafka_options import KafkaOptions
@@ -39,7 +39,7 @@ def write_file(tables: Iterable[pl.DataFrame], path: Path) -> None:
             for table in tables:
                 stream.write((compact_json(table) + "\n").str.join("")[0].encode())
     else:
-        raise KinflowError(f"Name the file .jsonl, .jsonl.gz or .parquet, not {path.name}.")
+        raise UnknownFormatError(f"Name the file .jsonl, .jsonl.gz or .parquet, not {path.name}.")
 
 
 def write_kafka(tables: Iterable[pl.DataFrame], options: KafkaOptions) -> None:

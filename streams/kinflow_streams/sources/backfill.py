@@ -68,7 +68,8 @@ class Backfill:
             yield decoded, {place: end}
         if report.tally.earliest is not None and report.tally.earliest < EARLIEST_REAL_TIME:
             report.notes.append(_EARLY_TIMES)
-        report.notes += [_OTHER_GENDERS.format(other_genders)] * (other_genders > 0)
+        if other_genders:
+            report.notes.append(_OTHER_GENDERS.format(other_genders))
         # A file that gave nothing can be tried again as it is, with other settings.
         self._positions[place] = FINISHED if report.gave_events else 0
         yield None, {place: self._positions[place]}

@@ -8,7 +8,7 @@ import msgspec
 import polars as pl
 
 from kinflow_streams.arrays import Ints
-from kinflow_streams.chunk import Chunk, Form, set_aside
+from kinflow_streams.chunk import Chunk, Form, in_order, set_aside
 from kinflow_streams.sources.layout import COMMENT_MARKS, SPACES, Layout, find_layout
 from kinflow_streams.sources.source_file import SourceFile
 from kinflow_streams.sources.tables import Column, column_notes, field_columns, table_chunk
@@ -66,5 +66,4 @@ def _chunk(source: SourceFile, layout: Layout, columns: dict[str, Column], rows:
         return chunk
     causes = [row.cause for row in misshapen]
     origins, texts = source.origins([row.position for row in misshapen]), [row.text.encode() for row in misshapen]
-    letters = pl.concat([chunk.unparsed, set_aside(origins, causes, texts, Form.FRAGMENT)], how="diagonal")
-    return replace(chunk, unparsed=letters.sort("position"))
+    return replace(chunk, unparsed=in_order(chunk.unparsed, set_aside(origins, causes, texts, Form.FRAGMENT)))

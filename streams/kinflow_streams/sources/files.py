@@ -19,7 +19,8 @@ from kinflow_streams.sources.layout import EDGE_LISTS
 from kinflow_streams.sources.parquet import read_parquet
 from kinflow_streams.sources.source_file import COMPRESSIONS, SourceFile, file_format
 
-_READERS: dict[str, Callable[[SourceFile], Iterator[Chunk]]] = {
+_Reader = Callable[[SourceFile], Iterator[Chunk]]
+_READERS: dict[str, _Reader] = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json_lines),
     **dict.fromkeys([".csv", ".tsv", ".txt", *EDGE_LISTS], read_delimited),
     ".parquet": read_parquet,
@@ -54,17 +55,17 @@ def file_place(path: Path) -> str:
 def read_file(source: SourceFile, after: int = 0) -> Iterator[tuple[Chunk, int]]:
     """The records past position `after`, in chunks, each with the position that it ends at."""
     path = source.path
-    if file_format(path) not in _READERS:
+    if not (reader := _READERS.get(file_format(path))):
         raise UnreadableFileError(
             f"its format is unknown. End its name in {', '.join(_READERS)}, then {', '.join(COMPRESSIONS)} "
             "if it is compressed."
         )
-    if source.mapping.format in ("debezium", "jetstream") and _READERS[file_format(path)] in _TABLE_READERS:
+    if source.mapping.format in ("debezium", "jetstream") and reader in _TABLE_READERS:
         raise UnreadableFileError(f"a table cannot hold {source.mapping.format} messages. Give them as JSON lines.")
     end = after
     try:
-        _check_whole(path)
-        for chunk in _READERS[file_format(path)](source):
+        _check_whole(path, reader)
+        for chunk in reader(source):
             parts = [chunk.records, chunk.unparsed]
             records, unparsed = (part.filter(pl.col("position") > after) for part in parts) if after else parts
             if len(records) or len(unparsed) or (chunk.skipped and not after):
@@ -76,9 +77,8 @@ def read_file(source: SourceFile, after: int = 0) -> Iterator[tuple[Chunk, int]]
         raise UnreadableFileError(f"{str(error).splitlines()[0].rstrip('.')}. Check that it is whole.") from error
 
 
-def _check_whole(path: Path) -> None:
+def _check_whole(path: Path, reader: _Reader) -> None:
     """Refuse a file before any of it counts: mended, it is another file, and its rows with no id would count twice."""
-    reader = _READERS[file_format(path)]
     if reader in (read_parquet, read_avro):
         return
     # In JSON lines a bad byte spoils one line, which becomes a dead letter.

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from kinflow_streams.errors import UnreadableFileError
+from kinflow_streams.mapping import plain_name
 
 _COLUMNS = ("user", "user_id")
 _SEPARATORS = ",\t;|"
@@ -29,7 +30,7 @@ def read_ids(path: Path) -> list[str]:
 def _text_ids(path: Path) -> list[str]:
     lines = [line for line in path.read_text("utf-8-sig").split("\n") if line.strip(" " + _SEPARATORS)]
     for separator in _SEPARATORS:
-        header = [_name(cell) for cell in next(csv.reader(lines[:1], delimiter=separator), [])]
+        header = [plain_name(cell) for cell in next(csv.reader(lines[:1], delimiter=separator), [])]
         if (column := next((header.index(name) for name in _COLUMNS if name in header), None)) is not None:
             rows = list(csv.reader(lines[1:], delimiter=separator, skipinitialspace=True, strict=True))
             if any(len(row) != len(header) for row in rows):
@@ -42,10 +43,6 @@ def _text_ids(path: Path) -> list[str]:
 
 def _parquet_ids(path: Path) -> list[str]:
     schema = pl.read_parquet_schema(path)
-    if not (names := [name for name in schema if _name(name) in _COLUMNS]):
+    if not (names := [name for name in schema if plain_name(name) in _COLUMNS]):
         raise UnreadableFileError(f"{path} has no `user` or `user_id` column.")
     return pl.read_parquet(path, columns=names[:1], glob=False).to_series().drop_nulls().cast(pl.String).to_list()
-
-
-def _name(header: str) -> str:
-    return "_".join(header.lower().split())

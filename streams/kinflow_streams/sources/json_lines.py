@@ -3,7 +3,6 @@
 import codecs
 import io
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import compress
 
 import msgspec
@@ -12,6 +11,7 @@ import pyarrow as pa
 
 from kinflow_streams.chunk import Chunk
 from kinflow_streams.decoding.formats import parse_messages
+from kinflow_streams.decoding.maybe_json import maybe_json
 from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.sources.source_file import SourceFile
 
@@ -50,8 +50,7 @@ def _check_first_line(line: bytes) -> None:
 
 def _check_format(line: bytes) -> None:
     """Or else every line would become a dead letter."""
-    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-        keys = msgspec.json.decode(line, type=dict[str, msgspec.Raw]).keys()
-        for format, telling in _TELLING_KEYS:
-            if keys >= telling and not keys & {"user", "follower"}:
-                raise UnreadableFileError(f"it looks like {format.title()} messages. Pass --format {format}.")
+    keys = (maybe_json(line, dict[str, msgspec.Raw]) or {}).keys()
+    for format, telling in _TELLING_KEYS:
+        if keys >= telling and not keys & {"user", "follower"}:
+            raise UnreadableFileError(f"it looks like {format.title()} messages. Pass --format {format}.")

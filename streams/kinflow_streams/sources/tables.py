@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from kinflow_streams.arrays import Ints
-from kinflow_streams.chunk import NO_LETTERS, Chunk, Form, set_aside
-from kinflow_streams.decoding.columns import is_filled
+from kinflow_streams.chunk import NO_LETTERS, Chunk, Form, in_order, set_aside
+from kinflow_streams.decoding.columns import any_filled
 from kinflow_streams.decoding.tags import split_tags
 from kinflow_streams.errors import UnreadableFileError
 from kinflow_streams.mapping import ID_FIELDS, NUMBER_FIELDS, SourceMapping, plain_name
@@ -71,14 +71,14 @@ def table_chunk(
         *(_without(name, _MISSING if name in (*NUMBER_FIELDS, "gender") else [""]) for name in texts),
         *(cells[name].cast(pl.String) for name in cells.columns if name in ID_FIELDS and name not in texts),
     )
-    is_kept = np.any([np.zeros(len(origins), bool), *map(is_filled, cells)], axis=0)
+    is_kept = any_filled(cells, len(origins))
     unparsed = NO_LETTERS
     if marked := [name for name in texts if name in (*ID_FIELDS, *_COUNT_FIELDS) and _has_marks(cells[name])]:
         for fields, pattern, cause in _DOUBTS:
             is_doubtful = pl.any_horizontal(False, *(cells[n].str.contains(pattern) for n in marked if n in fields))
             if len(rows := np.flatnonzero(is_kept & pl.select(is_doubtful.fill_null(False)).to_series().to_numpy())):
                 letters = set_aside(origins[rows], [cause] * len(rows), originals(rows), Form.ROW)
-                unparsed, is_kept[rows] = pl.concat([unparsed, letters], how="diagonal").sort("position"), False
+                unparsed, is_kept[rows] = in_order(unparsed, letters), False
         cells = cells.with_columns(map(_as_plain_number, marked))
     if "tags" in texts:
         cells = cells.with_columns(tags=split_tags(cells["tags"]))
