@@ -16,7 +16,8 @@ from kinflow_streams.journal.journal import Journal
 from kinflow_streams.simulator.outputs import write_file
 from kinflow_streams.simulator.simulation import Scenario, Simulation
 from kinflow_training.hashtags.bag import word2vec_vectors
-from kinflow_training.hashtags.evaluation import by_mean_vector, hide_latest, recalls
+from kinflow_training.hashtags.queries import hide_latest, recalls
+from kinflow_training.hashtags.rankings import by_mean_vector
 from kinflow_training.hashtags.skip_gram import pair_vectors, random_vectors
 from kinflow_training.hashtags.tag_sets import TagSets
 from kinflow_training.hashtags.vectors import MIN_POSTS, TagVectors

@@ -17,7 +17,8 @@ from kinflow_training.demographics.fitted import Validation
 from kinflow_training.demographics.model import load_model
 from kinflow_training.gate import Measure
 from kinflow_training.hashtags import pair_embedding
-from kinflow_training.hashtags.judging import judge, judge_by_stand_ins, record, set_exam
+from kinflow_training.hashtags.exam import record, set_exam
+from kinflow_training.hashtags.judging import judge, judge_by_stand_ins
 from kinflow_training.hashtags.promoted import TagModel
 from kinflow_training.hashtags.skip_gram import pair_vectors, random_vectors
 from kinflow_training.hashtags.tag_sets import TagSets

@@ -1,11 +1,15 @@
 import random
+from functools import partial
 
 import numpy as np
 import pytest
+from gensim.models import Word2Vec
 
 from kinflow_training.hashtags.bag import word2vec_vectors
-from kinflow_training.hashtags.evaluation import by_mean_vector, evaluate, hide_latest, hide_uses, recalls
+from kinflow_training.hashtags.evaluation import evaluate
 from kinflow_training.hashtags.past_statistics import PastStatistics
+from kinflow_training.hashtags.queries import hide_latest, hide_uses, recalls
+from kinflow_training.hashtags.rankings import by_mean_vector
 from kinflow_training.hashtags.reranking.past_posts import PastPosts
 from kinflow_training.hashtags.reranking.spelling import shared_letters
 from kinflow_training.hashtags.skip_gram import pair_vectors, random_vectors
@@ -62,10 +66,11 @@ def test_no_query_is_answered_by_its_own_post(journal):
     assert not any(hidden in given for given, hidden in queries + later)
 
 
-def test_pair_vectors_recall_as_much_as_gensims_skip_gram(journal):
+def test_pair_vectors_recall_as_much_as_gensims_skip_gram(journal, monkeypatch):
+    monkeypatch.setattr("gensim.models.Word2Vec", partial(Word2Vec, sg=1))  # the paper's own way to train pairs
     training, queries = hide_uses(TagSets.load(journal), np.random.default_rng(0))
     known = training.take_tags(np.flatnonzero(training.posts >= 3))
-    theirs = word2vec_vectors(known, random_vectors(len(known.tags), 32, 0), 0, skip_gram=True)
+    theirs = word2vec_vectors(known, random_vectors(len(known.tags), 32, 0), 0)
 
     def recall(vectors):
         return recalls(

@@ -10,14 +10,15 @@ from kinflow_features.models import Models
 from kinflow_features.serving import views
 from kinflow_features.structures.table import MappedTable, Table
 from kinflow_streams import clock
-from kinflow_streams.errors import KinflowError
 from kinflow_streams.journal.recovery import reading
 from kinflow_training import paradox_job
+from kinflow_training.cards import Card
 from kinflow_training.demographics.model import EMBEDDING_FILE, load_model
+from kinflow_training.errors import UnreadableModelError
 from kinflow_training.hashtags.vectors import TagVectors
 from kinflow_training.job import Job
 from kinflow_training.recipes import RECIPES
-from kinflow_training.registry import DEMOGRAPHICS, HASHTAGS, PARADOX, TEXT, Card, Registry
+from kinflow_training.registry import DEMOGRAPHICS, HASHTAGS, PARADOX, TEXT, Registry
 
 # Imported only to run, so that serving never loads PyTorch.
 _JOB_MODULES = {
@@ -45,7 +46,9 @@ def promoted_models(registry: Registry, instead: Mapping[str, str] | None = None
         return _load(registry, versions)
     except (SafetensorError, OSError, ValueError, KeyError) as error:
         named = ", ".join(f"{name} {version}" for name, version in (instead or versions).items())
-        raise KinflowError(f"The files of {named} cannot be loaded ({error}). Restore them from a backup.") from error
+        raise UnreadableModelError(
+            f"The files of {named} cannot be loaded ({error}). Restore them from a backup."
+        ) from error
 
 
 def _load(registry: Registry, versions: Mapping[str, str]) -> Models:

@@ -14,7 +14,12 @@ _STANDARD_ERRORS, _SHARE_OF_CHAMPIONS = 2.0, 0.02
 
 @dataclass(frozen=True)
 class Measure:
-    """Its methods take a figure for each case. One that is not a number fails the check."""
+    """Its methods take a figure for each case. One that is not a number fails the check.
+
+    >>> loss, champions = Measure("loss", is_loss=True), np.full(100, 0.5)
+    >>> [loss.against_champion("v1", champions + more, champions).passed for more in (0.005, 0.05)]
+    [True, False]
+    """
 
     name: str
     is_loss: bool

@@ -19,8 +19,8 @@ from ray.train.torch import TorchConfig, TorchTrainer
 from safetensors.numpy import load_file, save_file
 
 from kinflow_streams.arrays import Array
-from kinflow_streams.errors import KinflowError
 from kinflow_streams.memory import release_memory
+from kinflow_training.errors import TooManyWorkersError
 from kinflow_training.job import Job, yield_to_ingestion
 
 State = dict[str, Array]
@@ -34,7 +34,7 @@ def run_on_workers(job: Job, loop: Callable[[], None], can_use_gpu: bool = False
     """Returns the state that the loop saved last. After a failure the loop starts again, and may `restore`."""
     resources = ray.cluster_resources()
     if job.workers > resources.get("CPU", 0):
-        raise KinflowError(
+        raise TooManyWorkersError(
             f"`training.workers` is {job.workers}, and Ray has {resources.get('CPU', 0):.0f} CPUs. Lower it."
         )
     use_gpu = can_use_gpu and resources.get("GPU", 0) >= job.workers

@@ -1,6 +1,6 @@
 """The names by which each model can be trained."""
 
-from kinflow_streams.errors import KinflowError
+from kinflow_training.errors import UnknownRecipeError
 from kinflow_training.registry import DEMOGRAPHICS, HASHTAGS
 
 RECIPES = {
@@ -11,4 +11,4 @@ RECIPES = {
 
 def check_recipe(model: str, recipe: str) -> None:
     if recipe not in RECIPES[model]:
-        raise KinflowError(f"{model} has no recipe {recipe!r}. Choose from {', '.join(RECIPES[model])}.")
+        raise UnknownRecipeError(f"{model} has no recipe {recipe!r}. Choose from {', '.join(RECIPES[model])}.")

@@ -10,10 +10,9 @@ from typing import Any
 import msgspec
 
 from kinflow_streams import durable
-from kinflow_streams.errors import KinflowError
-from kinflow_training.cards import FORMAT
+from kinflow_training.cards import FORMAT, Metrics
 from kinflow_training.cards import Card as Card
-from kinflow_training.cards import Metrics as Metrics
+from kinflow_training.errors import UnreadableModelError
 
 DEMOGRAPHICS, HASHTAGS = "demographics", "hashtags"
 TEXT, PARADOX = "text", "paradox"  # tables that jobs compute, versioned as models are
@@ -36,9 +35,9 @@ class Registry:
         try:
             card = msgspec.json.decode(path.read_bytes(), type=Card)
         except msgspec.DecodeError as error:
-            raise KinflowError(f"{path} is damaged ({error}). Restore it, or remove its folder.") from error
+            raise UnreadableModelError(f"{path} is damaged ({error}). Restore it, or remove its folder.") from error
         if card.format > FORMAT:
-            raise KinflowError(f"Model {model} {version} is newer than this kinflow. Upgrade kinflow.")
+            raise UnreadableModelError(f"Model {model} {version} is newer than this kinflow. Upgrade kinflow.")
         return card
 
     def versions(self, model: str) -> list[str]:

@@ -13,7 +13,7 @@ from kinflow.reports.cells import cell
 from kinflow_features.labels import AGE, GENDER, SHARES
 from kinflow_streams.arrays import Floats, Mask
 from kinflow_training.demographics.evaluation import Evaluation
-from kinflow_training.demographics.metrics import or_even
+from kinflow_training.demographics.shares import or_even
 from kinflow_training.result_table import ResultTable
 
 _STYLE = """body{font:15px/1.5 system-ui,sans-serif;max-width:70rem;

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from kinflow_features.labels import GENDER
 from kinflow_streams.arrays import Array
 
 Examples = dict[str, Array]  # `labels`, `fold` and the network's inputs, each with a row for every user
@@ -13,21 +14,38 @@ Examples = dict[str, Array]  # `labels`, `fold` and the network's inputs, each w
 _PART_ROWS = 50_000
 
 
-def take(examples: Examples, rows: Array | slice) -> Examples:
+def _take(examples: Examples, rows: Array | slice) -> Examples:
     return {name: np.ascontiguousarray(column[rows]) for name, column in examples.items()}
 
 
 def write_parts(examples: Examples, folder: Path, workers: int) -> None:
     """An equal share for each worker."""
     for worker in range(workers):
-        share = take(examples, slice(worker, None, workers))
-        for start in range(0, len(share["labels"]), _PART_ROWS):
-            save_file(take(share, slice(start, start + _PART_ROWS)), folder / f"{worker}-{start}.safetensors")
+        share = _take(examples, slice(worker, None, workers))
+        for n, part in enumerate(_in_slices(share, _PART_ROWS)):
+            save_file(part, folder / f"{worker}-{n * _PART_ROWS}.safetensors")
 
 
 def parts_of(folder: Path, worker: int) -> list[Path]:
     return sorted(folder.glob(f"{worker}-*.safetensors"))
 
 
-def read_parts(paths: list[Path]) -> Iterator[Examples]:
-    return map(load_file, paths)
+def endless_batches(paths: list[Path], size: int, balanced: bool, rng: np.random.Generator) -> Iterator[Examples]:
+    """Without end, so that all workers take the same number of steps. `balanced` draws as many women as men."""
+    while True:
+        for n in rng.permutation(len(paths)):
+            examples = load_file(paths[n])
+            gender = examples["labels"][:, GENDER]
+            counts = np.bincount(gender, minlength=3)
+            weights = np.where((gender > 0) & balanced, counts[1:].mean() / counts[gender], 1.0)
+            for rows in rng.choice(len(gender), (max(len(gender) // size, 50), size), p=weights / weights.sum()):
+                yield _take(examples, rows)
+
+
+def each_once(paths: list[Path], size: int) -> Iterator[Examples]:
+    for examples in map(load_file, paths):
+        yield from _in_slices(examples, size)
+
+
+def _in_slices(examples: Examples, size: int) -> Iterator[Examples]:
+    return (_take(examples, slice(start, start + size)) for start in range(0, len(examples["labels"]), size))

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from kinflow_streams.arrays import Floats, Ints
-from kinflow_training.registry import Metrics
+from kinflow_training.cards import Metrics
+from kinflow_training.demographics.metrics import measure
+from kinflow_training.demographics.model import teaches_minors
 
 
 class Validation(NamedTuple):
@@ -12,6 +14,11 @@ class Validation(NamedTuple):
 
     rows: Ints
     shares: Floats
+
+    def metrics(self, labels: Ints, labelled_users: int, max_p_minor: float) -> Metrics:
+        """`labels` are everyone's, as the model was given them."""
+        measured = measure(self.shares, labels[self.rows], max_p_minor, teaches_minors(labels))
+        return {"labelled_users": labelled_users, **measured}
 
 
 class Fitted(Protocol):

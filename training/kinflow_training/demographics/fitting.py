@@ -1,7 +1,7 @@
 """Fits a PyTorch network to gender and age on Ray Train's workers."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from kinflow_features.labels import CLASSES, GENDER, SHARES, one_hot
 from kinflow_streams.arrays import Floats, Ints
-from kinflow_training.demographics.examples import Examples, parts_of, read_parts, take, write_parts
+from kinflow_training.demographics.examples import Examples, each_once, endless_batches, parts_of, write_parts
 from kinflow_training.job import Job
 from kinflow_training.ray_train import Checkpoints, State, run_on_workers, summed
 
@@ -52,6 +52,10 @@ def sampling_offset(course: Course, labels: Ints) -> Floats:
     return offset
 
 
+def as_tensors(arrays: State) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
 def _loop(course: Course, parts: Path, seed: int) -> None:
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
@@ -59,11 +63,12 @@ def _loop(course: Course, parts: Path, seed: int) -> None:
     network = course.network()
     state = checkpoints.restore() or {"progress": np.array([0, 0, np.inf])}
     if weights := _section(state, "latest."):
-        network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+        network.load_state_dict(as_tensors(weights))
     done, misses, best = int(state["progress"][0]), int(state["progress"][1]), state["progress"][2]
     shared = ray.train.torch.prepare_model(network)
     optimiser = torch.optim.Adam(shared.parameters(), fused=True)
-    batches = _batches(parts_of(parts, rank), course, np.random.default_rng([seed, rank, done]))
+    paths = parts_of(parts, rank)
+    batches = endless_batches(paths, course.batch, course.balanced, np.random.default_rng([seed, rank, done]))
     while done < _ROUNDS and misses < _PATIENCE:
         shared.train()
         for step in range(done * course.steps // _ROUNDS, (done + 1) * course.steps // _ROUNDS):
@@ -74,7 +79,7 @@ def _loop(course: Course, parts: Path, seed: int) -> None:
             ((losses * ~is_held).mean() + penalty).backward()  # type: ignore[no-untyped-call]
             optimiser.step()
         done += 1
-        loss = _validation_loss(network, parts_of(parts, rank), course.folds, device)
+        loss = _validation_loss(network, paths, course.folds, device)
         misses, best = (misses + 1 if loss > best * _NOISE else 0), min(best, loss)
         for name, tensor in network.state_dict().items():
             state[f"latest.{name}"] = tensor.cpu().numpy().copy()
@@ -84,19 +89,6 @@ def _loop(course: Course, parts: Path, seed: int) -> None:
         if checkpoints.is_due():
             checkpoints.save(state)
     checkpoints.save(state)
-
-
-def _batches(paths: list[Path], course: Course, rng: np.random.Generator) -> Iterator[Examples]:
-    """Without end, so that all workers take the same number of steps."""
-    while True:
-        for examples in read_parts([paths[n] for n in rng.permutation(len(paths))]):
-            gender = examples["labels"][:, GENDER]
-            counts = np.bincount(gender, minlength=3)
-            weights = np.where((gender > 0) & course.balanced, counts[1:].mean() / counts[gender], 1.0)
-            for rows in rng.choice(
-                len(gender), (max(len(gender) // course.batch, 50), course.batch), p=weights / weights.sum()
-            ):
-                yield take(examples, rows)
 
 
 def _losses(network: nn.Module, examples: Examples, folds: int, device: torch.device) -> tuple[Tensor, Tensor]:
@@ -113,10 +105,9 @@ def _validation_loss(network: nn.Module, paths: list[Path], folds: int, device: 
     """Of the best group of members, a group being one for each fold."""
     network.eval()
     totals = []
-    for examples in read_parts(paths):
-        for start in range(0, len(examples["labels"]), 512):
-            losses, is_held = _losses(network, take(examples, slice(start, start + 512)), folds, device)
-            totals.append(torch.stack([(losses * is_held).sum(dim=1), is_held.sum(dim=1)]).cpu().numpy())
+    for examples in each_once(paths, 512):
+        losses, is_held = _losses(network, examples, folds, device)
+        totals.append(torch.stack([(losses * is_held).sum(dim=1), is_held.sum(dim=1)]).cpu().numpy())
     by_member = summed(np.sum(totals, axis=0))
     loss, count = by_member.reshape(2, -1, min(folds, by_member.shape[1])).sum(axis=2)
     return float((loss / np.maximum(count, 1)).min())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kinflow_features.labels import AGE, GENDER, SHARES, hiding, known, one_hot
+from kinflow_features.labels import AGE, GENDER, SHARES, hiding, known
 from kinflow_features.structures.table import Table
 from kinflow_streams.arrays import Floats, Ints
 from kinflow_training.cards import Check
@@ -13,7 +13,8 @@ from kinflow_training.demographics.data import Data
 from kinflow_training.demographics.default.streamed_model import TEXT_MODEL_FILE, StreamedModel
 from kinflow_training.demographics.default.text_evidence import TextModel
 from kinflow_training.demographics.fitted import Validation
-from kinflow_training.demographics.model import ServedModel, load_model
+from kinflow_training.demographics.model import ServedModel, load_model, shares_on
+from kinflow_training.demographics.shares import class_shares, filled
 from kinflow_training.gate import Measure
 
 _FILE = "validation.safetensors"
@@ -31,8 +32,7 @@ def record(validation: Validation, data: Data, folder: Path) -> None:
 
 def judge(validation: Validation, data: Data, champion: Path | None) -> list[Check]:
     labels = data.labels[validation.rows]
-    counts = one_hot(labels).sum(axis=0, dtype=np.float64)
-    guess = np.concatenate([counts[classes] / max(counts[classes].sum(), 1) for classes in SHARES])
+    guess = class_shares(labels, np.float64)
     own, trivial = (_losses(shares, labels, guess) for shares in (validation.shares, np.zeros_like(validation.shares)))
     checks = [Measure("log loss", is_loss=True).against_trivial_guess(own.sum(axis=1), trivial.sum(axis=1))]
     if champion:
@@ -47,11 +47,10 @@ def judge(validation: Validation, data: Data, champion: Path | None) -> list[Che
 
 def _losses(shares: Floats, labels: Ints, guess: Floats) -> Floats:
     """For each user and label; 0 where they lack it. A missing prediction is scored as the trivial guess."""
-    losses = np.zeros((len(labels), len(SHARES)))
+    shares, losses = filled(shares, guess), np.zeros((len(labels), len(SHARES)))
     for label, classes in enumerate(SHARES):
-        filled = np.where(shares[:, classes].any(axis=1, keepdims=True), shares[:, classes], guess[classes])
         users = np.flatnonzero(labels[:, label])
-        losses[users, label] = -np.log(np.maximum(filled[users, labels[users, label] - 1], 1e-6))
+        losses[users, label] = -np.log(np.maximum(shares[:, classes][users, labels[users, label] - 1], 1e-6))
     return losses
 
 
@@ -79,7 +78,5 @@ def _score_today(served: ServedModel, folder: Path, data: Data, rows: Ints) -> F
     shares, size = np.zeros((len(rows), SHARES[-1].stop)), int(_HIDDEN_AT_ONCE * data.labels.any(axis=1).sum()) + 1
     for start in range(0, len(rows), size):
         fold = rows[start : start + size]
-        others = hiding(data.labels, fold)
-        sums = [graph.sums(signal, others, fold) for signal in model.signals]
-        shares[start : start + size] = model.predict(graph.facts(others, fold), sums)
+        shares[start : start + size] = shares_on(graph, model, hiding(data.labels, fold), fold)
     return shares

@@ -5,13 +5,8 @@ from sklearn.metrics import roc_auc_score
 
 from kinflow_features.labels import AGE, GENDER, SHARES, known
 from kinflow_streams.arrays import Floats, Ints
-from kinflow_training.registry import Metrics
-
-
-def or_even(shares: Floats) -> Floats:
-    """Where there is no prediction, every class is as likely."""
-    parts = [shares[:, classes] for classes in SHARES]
-    return np.hstack([np.where(part.any(axis=1, keepdims=True), part, 1 / part.shape[1]) for part in parts])
+from kinflow_training.cards import Metrics
+from kinflow_training.demographics.shares import or_even
 
 
 def measure(shares: Floats, labels: Ints, max_p_minor: float, knows_minors: bool = True) -> Metrics:

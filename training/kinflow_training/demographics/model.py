@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from kinflow_features.labels import AGE, CLASSES, known
+from kinflow_features.scores.batch import FixedGraph
 from kinflow_features.scores.signal import Signal, UserFacts
 from kinflow_features.structures.table import Table
 from kinflow_streams.arrays import Floats, Ints, Keys
@@ -43,6 +44,11 @@ class ServedModel:
 
     def predict(self, users: UserFacts, sums: Sequence[Floats]) -> Floats:
         return np.where(np.repeat(self.taught.get(users.keys), CLASSES, axis=1), 0, self.model.predict(users, sums))
+
+
+def shares_on(graph: FixedGraph, model: SnapshotModel | StreamedModel, labels: Ints, rows: Ints) -> Floats:
+    """What the shards would compute for these users, if they held this graph and these labels."""
+    return model.predict(graph.facts(labels, rows), [graph.sums(signal, labels, rows) for signal in model.signals])
 
 
 def teaches_minors(labels: Ints) -> bool:

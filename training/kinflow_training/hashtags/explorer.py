@@ -12,7 +12,7 @@ import numpy as np
 from kinflow_features.feeds.charts import TRENDING
 from kinflow_streams.arrays import Floats
 from kinflow_streams.decoding.tags import normalise_tag
-from kinflow_streams.errors import KinflowError
+from kinflow_training.errors import ClusterSizeError, NoVectorError
 from kinflow_training.hashtags.live_statistics import LiveStatistics
 from kinflow_training.hashtags.promoted import Promoted
 from kinflow_training.hashtags.vectors import MIN_POSTS, TagVectors
@@ -56,7 +56,7 @@ class Explorer:
             tags = [tag for tag, _ in self._live.first_allowed(((vectors.tags[row], 0) for row in vectors.by_use), top)]
         tags = list(dict.fromkeys(_known(vectors, tags)))
         if not 2 <= len(tags) <= MOST_CLUSTERED:
-            raise KinflowError(f"Clustering takes 2 to {MOST_CLUSTERED:,} tags, and has {len(tags):,}.")
+            raise ClusterSizeError(f"Clustering takes 2 to {MOST_CLUSTERED:,} tags, and has {len(tags):,}.")
         linkage = hierarchy.linkage(vectors.directions[vectors.known_rows(tags)], "average", "cosine")
         group_of, found = hierarchy.fcluster(linkage, groups, "maxclust"), defaultdict(list)
         for leaf in hierarchy.leaves_list(linkage):
@@ -70,7 +70,7 @@ class Explorer:
             [tag for tag in dict.fromkeys(map(normalise_tag, post)) if tag in vectors.rows] for post in (first, second)
         ]
         if not all(posts):
-            raise KinflowError(
+            raise NoVectorError(
                 f"Each post needs a tag with a vector: one that had {MIN_POSTS} posts at the last training."
             )
         tags = sorted({*posts[0], *posts[1]})
@@ -88,7 +88,7 @@ def _known(vectors: TagVectors, written: Sequence[str]) -> list[str]:
     tags = [normalise_tag(tag) for tag in written]
     for tag in tags:
         if tag not in vectors.rows:
-            raise KinflowError(
+            raise NoVectorError(
                 f"{tag!r} has no vector. A tag gets one from the first training after it has {MIN_POSTS} posts."
             )
     return tags

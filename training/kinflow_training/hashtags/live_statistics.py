@@ -12,7 +12,7 @@ from kinflow_features.serving.views import HASHTAG_CHARTS, HASHTAG_STATS, USER_H
 from kinflow_features.state.hashtags import MIN_AUTHORS
 from kinflow_streams.arrays import Ints
 from kinflow_streams.decoding.tags import normalise_tag
-from kinflow_streams.errors import KinflowError
+from kinflow_streams.errors import UnreadableFileError
 from kinflow_training.hashtags.statistics import Related
 
 _CHART_SECONDS = 1.0
@@ -35,7 +35,7 @@ class DenyList:
         except FileNotFoundError:
             return frozenset()
         except UnicodeDecodeError:
-            raise KinflowError(f"{self._path} is not UTF-8 text. Save it in UTF-8.") from None
+            raise UnreadableFileError(f"{self._path} is not UTF-8 text. Save it in UTF-8.") from None
         return self._tags
 
 

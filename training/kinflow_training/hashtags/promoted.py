@@ -4,7 +4,7 @@ import time
 from functools import cached_property
 from pathlib import Path
 
-from kinflow_streams.errors import KinflowError
+from kinflow_training.errors import NoVectorError
 from kinflow_training.hashtags.reranking.reranker import Reranker
 from kinflow_training.hashtags.vectors import TagVectors
 from kinflow_training.registry import HASHTAGS, Registry
@@ -37,5 +37,5 @@ class Promoted:
 
     def vectors(self) -> TagVectors:
         if not (model := self.model()):
-            raise KinflowError("There are no tag vectors yet. Run `kinflow train hashtags`.")
+            raise NoVectorError("There are no tag vectors yet. Run `kinflow train hashtags`.")
         return model.vectors

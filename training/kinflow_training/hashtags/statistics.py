@@ -27,6 +27,11 @@ def share(shared: Any, posts: Any) -> Any:
 
 
 def co_occurrence_scores(rows: Sequence[Related]) -> dict[str, float]:
+    """Each tag's `share`, summed over the given tags.
+
+    >>> co_occurrence_scores([Related(15, ["sea", "sun"], [10, 5]), Related(5, ["sea"], [5])])
+    {'sea': 1.0, 'sun': 0.25}
+    """
     scores: dict[str, float] = {}
     for row in rows:
         for tag, shared in zip(row.tags, row.shared, strict=True):

@@ -8,7 +8,9 @@ from kinflow_features.structures.table import Table
 from kinflow_streams.arrays import Floats, Keys
 from kinflow_streams.journal.journal import Journal
 from kinflow_training.alignment import aligned
-from kinflow_training.hashtags.judging import judge, judge_by_stand_ins, record, set_exam
+from kinflow_training.hashtags.bag import word2vec_vectors
+from kinflow_training.hashtags.exam import record, set_exam
+from kinflow_training.hashtags.judging import judge, judge_by_stand_ins
 from kinflow_training.hashtags.pair_embedding import train_pair_vectors, withhold
 from kinflow_training.hashtags.promoted import Promoted, TagModel
 from kinflow_training.hashtags.reranking.learning import fit_reranker
@@ -50,8 +52,6 @@ def _fit(job: Job, counts: pl.DataFrame, sets: TagSets, champion: TagModel | Non
     is_same_method = champion and (champion.recipe == "bag") == (job.recipe == "bag")
     starting = partial(_start, keys, champion if is_same_method else None, job)
     if job.recipe == "bag":
-        from kinflow_training.hashtags.bag import word2vec_vectors
-
         trained = word2vec_vectors(sets.on_tags(tags, keys), starting()[0], job.seed)
     else:
         trained = train_pair_vectors(job, counts, starting)

@@ -65,10 +65,15 @@ class TagVectors:
         return np.array([self.rows[tag] for tag in tags if tag in self.rows], np.int64)
 
     def cosines(self, towards: Sequence[str], away_from: Sequence[str] = ()) -> Floats:
-        """Of every tag with the mean of some tags' directions, less others'. This is the paper's rule."""
-        aim = self.directions[self.known_rows(towards)].sum(axis=0) - self.directions[self.known_rows(away_from)].sum(
-            axis=0
-        )
+        """Of every tag with the mean of some tags' directions, less others'. This is the rule of "Friendship Paradox
+        and Hashtag Embedding in the Instagram Social Network".
+
+        >>> points = np.array([[2.0, 0], [1, 1], [0, 3]])
+        >>> TagVectors(["beach", "sea", "snow"], np.arange(3), np.full(3, 5), points).cosines(["beach"]).round(2)
+        array([1.  , 0.71, 0.  ])
+        """
+        plus, minus = (self.directions[self.known_rows(tags)].sum(axis=0) for tags in (towards, away_from))
+        aim = plus - minus
         return np.asarray(self.directions @ (aim / max(float(np.linalg.norm(aim)), 1e-12)))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from kinflow_features.labels import SHARES, hiding, one_hot, shares_from
 from kinflow_streams.arrays import Array, Floats, Ints
+from kinflow_training.cards import Metrics
 from kinflow_training.demographics.data import LEAST_LABELS, Data
 from kinflow_training.demographics.default.graph_evidence import (
     WEIGHED_DIRECTIONS,
@@ -24,10 +25,8 @@ from kinflow_training.demographics.default.targets import Targets
 from kinflow_training.demographics.default.text_evidence import TextLearner, TextModel
 from kinflow_training.demographics.fitted import Validation
 from kinflow_training.demographics.fitting import Course, fit, sampling_offset
-from kinflow_training.demographics.metrics import measure
-from kinflow_training.demographics.model import teaches_minors
+from kinflow_training.demographics.model import shares_on
 from kinflow_training.job import TooLittleDataError
-from kinflow_training.registry import Metrics
 
 _INPUT_FOLDS = 10
 
@@ -42,9 +41,7 @@ class FittedDefault:
     metrics: Metrics
 
     def shares(self, rows: Ints) -> Floats:
-        graph = self.data.graph
-        sums = [graph.sums(signal, self.labels, rows) for signal in self.model.signals]
-        return self.model.predict(graph.facts(self.labels, rows), sums)
+        return shares_on(self.data.graph, self.model, self.labels, rows)
 
     def save(self, folder: Path) -> None:
         self.model.save(folder)
@@ -73,8 +70,8 @@ def fit_default(data: Data, labels: Ints) -> FittedDefault:
     head, held_out = _fit_head(data, blocks, labels[users])
     model = StreamedModel(head, learned, signals, text_model.score(data.corpus) if text_model else None)
     validation = Validation(users, held_out * learned)
-    metrics = measure(validation.shares, labels[users], data.job.max_p_minor, teaches_minors(labels))
-    return FittedDefault(data, labels, model, text_model, validation, {"labelled_users": len(users), **metrics})
+    metrics = validation.metrics(labels, len(users), data.job.max_p_minor)
+    return FittedDefault(data, labels, model, text_model, validation, metrics)
 
 
 def _signals(data: Data, targets: Targets, labels: Ints) -> GraphSignals:

@@ -16,6 +16,10 @@ def ridge(
     """The weights, and each row's residual. A penalty is a multiple of the rows' mean squared length.
 
     Conjugate gradients in the dual: users are fewer than the accounts or words that they choose from.
+
+    >>> weights, _ = ridge(np.eye(2), np.array([[4.0], [9.0]]), np.array([[True], [False]]), penalties=[1])
+    >>> weights.round(2).tolist()
+    [[2.0], [0.0]]
     """
     penalty = np.asarray(penalties, np.float32) * np.float32((inputs * inputs).sum() / max(len(targets), 1) + 1e-9)
     rest = (targets * given).astype(np.float32)

@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 from kinflow_features.labels import CLASSES, SHARES
 from kinflow_streams.arrays import Floats, Ints, spans
 from kinflow_training.demographics.examples import Examples
-from kinflow_training.demographics.fitting import Course, fit, sampling_offset
+from kinflow_training.demographics.fitting import Course, as_tensors, fit, sampling_offset
 from kinflow_training.demographics.paper.networks import WORD_BUCKETS, PaperNetwork
 from kinflow_training.job import Job
 
@@ -24,8 +24,9 @@ MOST_WORDS = 512
 _UNSEEN_CLASS = -10.0
 _EPOCHS = 20
 
+LOGISTIC = "logistic regression"
 ESTIMATORS: dict[str, Callable[[], Any]] = {
-    "logistic regression": partial(LogisticRegression, max_iter=300),
+    LOGISTIC: partial(LogisticRegression, max_iter=300),
     "gradient boosting": partial(
         HistGradientBoostingClassifier, learning_rate=0.05, l2_regularization=1, early_stopping=False, random_state=0
     ),
@@ -50,23 +51,19 @@ def network_logits(job: Job, dense: Floats | None, words: pl.Series | None, labe
     """`dense` feeds the MLP and `words`, a list of keys for every user, the CNN."""
 
     def inputs(rows: Ints) -> Examples:
-        return ({} if dense is None else {"dense": dense[rows]}) | (
-            {} if words is None else {"words": _padded(words[rows])}
-        )
+        examples = {} if dense is None else {"dense": dense[rows]}
+        return examples if words is None else examples | {"words": _padded(words[rows])}
 
     build = partial(PaperNetwork, 0 if dense is None else dense.shape[1], words is not None)
     batch = 128 if words is None else 32
-    course = Course(
-        build, VALIDATION_FOLDS, int(np.clip(_EPOCHS * len(users) // batch, 200, 4000)), 0.003, batch, job.balanced
-    )
-    weights = fit(
-        job, course, inputs(users) | {"labels": labels[users], "fold": np.arange(len(users)) % VALIDATION_FOLDS}
-    )
-    network = build().eval()
-    network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+    steps = int(np.clip(_EPOCHS * len(users) // batch, 200, 4000))
+    course = Course(build, VALIDATION_FOLDS, steps, 0.003, batch, job.balanced)
+    examples = inputs(users) | {"labels": labels[users], "fold": np.arange(len(users)) % VALIDATION_FOLDS}
+    weights, network = fit(job, course, examples), build().eval()
+    network.load_state_dict(as_tensors(weights))
     with torch.no_grad():
         batches = (inputs(rows) for rows in np.array_split(np.arange(len(labels)), len(labels) // 512 + 1))
-        logits = [network(**{name: torch.from_numpy(x) for name, x in some.items()})[0].numpy() for some in batches]
+        logits = [network(**as_tensors(some))[0].numpy() for some in batches]
     return np.asarray(np.vstack(logits) + sampling_offset(course, labels[users]))
 
 

@@ -1,4 +1,4 @@
-"""Emb: word2vec over sentences that each hold a user and the users they follow."""
+"""Emb, of "Large-scale Gender/Age Prediction of Tumblr Users": word2vec over each user and the users they follow."""
 
 from pathlib import Path
 

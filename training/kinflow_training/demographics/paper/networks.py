@@ -38,6 +38,13 @@ class TextCnn(nn.Module):
 
 
 class PaperNetwork(nn.Module):
+    """The MLP, the CNN or the CNN+MLP of "Large-scale Gender/Age Prediction of Tumblr Users".
+
+    >>> network = PaperNetwork(dense_inputs=4, reads_words=True)
+    >>> network(dense=torch.zeros(2, 4), words=torch.tensor([[7, 9], [3, 0]])).shape  # member, user, class
+    torch.Size([1, 2, 9])
+    """
+
     def __init__(self, dense_inputs: int, reads_words: bool) -> None:
         super().__init__()
         self.parts = nn.ModuleDict()
