@@ -37,31 +37,20 @@ class Graph:
         self.links.reserve(users)
         self.degrees = with_room(self.degrees, users)
 
-    def follow(self, events: Events) -> tuple[LinkChanges, LinkChanges]:
-        """The changes that follows and unfollows make at the follower's end, and at the followee's."""
+    def follow(self, events: Events) -> tuple[list[Relinked], LinkChanges]:
+        """Apply follows and unfollows. Returns what has changed here, and what must at other shards."""
         events = select(events, self.winners.offer(events.identity, events.ts, events.arrival)[1])
         sign = np.where(events.live, np.int8(1), np.int8(-1))
-        return LinkChanges(events.user, events.other, sign * FOLLOWS), LinkChanges(
-            events.other, events.user, sign * IS_FOLLOWED
-        )
+        return self._relink_both_ends(LinkChanges(events.user, events.other, sign * FOLLOWS), sign * IS_FOLLOWED)
 
-    def sever(self, rows: Rows) -> tuple[LinkChanges, LinkChanges]:
-        """The changes that remove every link of these users, at their end and at the other."""
+    def sever(self, rows: Rows) -> tuple[list[Relinked], LinkChanges]:
+        """Likewise, remove every link of these users."""
         rows, ends, _ = self.links.items(rows)
-        near, far = self._users.keys[rows], self.keys_of(ends)
         both = np.full(len(rows), -(FOLLOWS | IS_FOLLOWED))
-        return LinkChanges(near, far, both), LinkChanges(far, near, both)
+        return self._relink_both_ends(LinkChanges(self._users.keys[rows], self.keys_of(ends), both), both)
 
     def relink(self, changes: LinkChanges) -> Relinked:
-        """Returns the changes that made a difference."""
-        rows, ends = self._users.find(changes.user), 2 * self._users.find(changes.other)
-        remote = np.flatnonzero(ends < 0)
-        ends[remote] = 2 * self.contacts.add(changes.other[remote]) + 1
-        before, after = self.links.switch(rows, ends, changes.bits)
-        real = np.flatnonzero(before != after)
-        done = Relinked(rows[real], ends[real], before[real].astype(np.int8), after[real].astype(np.int8))
-        _count(self.degrees, done.rows, done.before, done.after)
-        return done
+        return self._switch(*self._locate(changes), changes.bits)
 
     def has_links(self, rows: Ints) -> Mask:
         return np.asarray(self.degrees[rows, NEIGHBOURS] > 0)
@@ -71,6 +60,26 @@ class Graph:
         keys[is_remote] = self.contacts.keys[ends[is_remote] // 2]
         keys[~is_remote] = self._users.keys[ends[~is_remote] // 2]
         return keys
+
+    def _relink_both_ends(self, near: LinkChanges, far_bits: Ints) -> tuple[list[Relinked], LinkChanges]:
+        rows, ends = self._locate(near)
+        local, remote = np.flatnonzero(~ends & 1), np.flatnonzero(ends & 1)
+        done = [self._switch(rows, ends, near.bits), self._switch(ends[local] >> 1, 2 * rows[local], far_bits[local])]
+        return done, LinkChanges(near.other[remote], near.user[remote], far_bits[remote])
+
+    def _locate(self, changes: LinkChanges) -> tuple[Rows, Rows]:
+        rows, ends = self._users.find(changes.user), 2 * self._users.find(changes.other)
+        remote = np.flatnonzero(ends < 0)
+        ends[remote] = 2 * self.contacts.add(changes.other[remote]) + 1
+        return rows, ends
+
+    def _switch(self, rows: Rows, ends: Rows, bits: Ints) -> Relinked:
+        """Returns the changes that made a difference."""
+        before, after = self.links.switch(rows, ends, bits)
+        real = np.flatnonzero(before != after)
+        done = Relinked(rows[real], ends[real], before[real].astype(np.int8), after[real].astype(np.int8))
+        _count(self.degrees, done.rows, done.before, done.after)
+        return done
 
 
 @kernel

@@ -123,6 +123,6 @@ class Network:
                 events._replace(values=np.column_stack([counts, events.values]))
             )
 
-    def _link(self, near: LinkChanges, far: LinkChanges) -> LinkChanges:
-        self.absorb(near)
-        return far
+    def _link(self, done: list[Relinked], elsewhere: LinkChanges) -> LinkChanges:
+        self._relinked += done
+        return elsewhere
