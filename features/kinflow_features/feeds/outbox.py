@@ -51,8 +51,10 @@ class Outbox:
         self._dirty, self._stale = (Queues(self._feeds, attrgetter(lane)) for lane in ("dirty", "stale"))
         self._erased = RowQueue()
         self._relinked = RowQueue()  # since the last pass
+        self._is_settled = False  # then a stale row will not change again, and may share a dirty one's write
 
     def note(self, changes: Changes) -> None:
+        self._is_settled = False
         for links in changes.relinked:
             self._graph.dirty.add(links.rows)
             self._relinked.add(links.rows)
@@ -71,7 +73,8 @@ class Outbox:
         for label in self._labels:
             label.dirty.add(changes.redeclared)
 
-    def note_pass(self, touched: Mapping[Signal, Rows], exact: bool) -> None:
+    def note_pass(self, touched: Mapping[Signal, Rows], exact: bool, is_behind: bool) -> None:
+        self._is_settled = exact and not is_behind
         model, relinked = self._demographics.model, self._relinked.take()
         self._user_vectors.recheck(relinked)
         self._paradox.recheck(relinked)
@@ -122,7 +125,7 @@ class Outbox:
 
     def drain(self, most: int, now: int) -> tuple[views.Update, ...]:
         """The dirty rows of up to `most` users and tags, with their current values. Erased users do not wait."""
-        updates = [feed.publish(rows, now) for feed, rows in self._dirty.take(most)]
+        updates = [feed.publish(rows, now) for feed, rows in self._dirty.take(most, with_stale=self._is_settled)]
         if len(erased := self._erased.take()):
             updates += [feed.publish(erased, now) for feed in self._feeds if feed.view.entity == views.USER]
         return tuple(updates)

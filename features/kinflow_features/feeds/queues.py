@@ -20,9 +20,12 @@ class Queues:
     def longest(self) -> int:
         return max(map(len, self._queues.values()))
 
-    def take(self, most: int | None = None) -> Iterator[tuple[Feed, Rows]]:
-        """Up to `most` of each queue, oldest first; by default, all."""
+    def take(self, most: int | None = None, with_stale: bool = False) -> Iterator[tuple[Feed, Rows]]:
+        """Up to `most` of each queue, oldest first; by default, all. The same ids' stale rows may come along."""
         taken = {entity: np.sort(queue.take(most)) for entity, queue in self._queues.items() if queue}
         for feed, lane in self._lanes:
-            if feed.view.entity in taken and len(rows := lane.claim(taken[feed.view.entity])):
-                yield feed, rows
+            if (rows := taken.get(feed.view.entity)) is not None:
+                if with_stale:
+                    lane.mark(feed.stale.claim(rows))
+                if len(rows := lane.claim(rows)):
+                    yield feed, rows

@@ -56,8 +56,9 @@ class Shard:
 
     def end_pass(self, step: int, *messages: Round) -> WorkLeft:
         self.spreading.receive(step, messages)
-        self._outbox.note_pass(self.spreading.end(), self.spreading.is_exact)
-        return self.spreading.work_left()
+        touched, left = self.spreading.end(), self.spreading.work_left()
+        self._outbox.note_pass(touched, self.spreading.is_exact, left.is_behind)
+        return left
 
     def prepare(self, models: Models) -> int:
         """Begin to fill these models' sums, beside those of the serving ones. Returns the steps of a pass."""

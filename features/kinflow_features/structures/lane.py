@@ -16,9 +16,12 @@ class Lane:
 
     def add(self, rows: Ints) -> None:
         if len(rows):
-            self._reserve(rows)
-            self._is_marked[rows] = True
+            self.mark(rows)
             self.queue.add(rows)
+
+    def mark(self, rows: Ints) -> None:
+        self._reserve(rows)
+        self._is_marked[rows] = True
 
     def has_any(self, rows: Ints) -> bool:
         return any_set(self._is_marked, rows)
