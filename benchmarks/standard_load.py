@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -85,8 +86,10 @@ def stream(streaming, load, peers, stages, retrain_seconds):
         for name, peer in peers.items():
             report(f"  {name}", peer, "events/s")
             report("    kinflow is faster by", rate / peer, "x")
+        report("Memory of shards and coordinator, at once", streaming.memory()[0], "MB")
+        time.sleep(3)
         own, total = streaming.memory()
-        report("Memory of shards and coordinator", own, "MB")
+        report("  three seconds later", own, "MB")
         report("  with the reader, the HTTP server and Ray", total, "MB")
         steady = round(2 * peers["FeatureStore.push"]) if peers else 35_000
         streaming.prepare_live_events(int(1000 * (20 + retrain_seconds)) + 25 * steady * ("steady" in stages))
