@@ -35,8 +35,9 @@ def records(scale):
 
 def footprints(folder, run, redis, scale):
     def sizes():
-        actors = (p for p in family(run) if "_Host" in " ".join(p.cmdline()[:1]))
-        memory = min(actors, key=lambda actor: actor.pid).memory_full_info().uss  # the shard starts first
+        time.sleep(4)  # for the burst's memory to be given back
+        actors = (p.memory_info() for p in family(run) if "_Host" in " ".join(p.cmdline()[:1]))
+        memory = sum(each.rss - each.shared for each in actors)
         disk = sum(part.path.stat().st_size for part in Journal(folder / "home/journal").parts())
         return np.array([memory, redis.client.info()["used_memory"], disk])
 
@@ -47,7 +48,7 @@ def footprints(folder, run, redis, scale):
         events.write_parquet(path := folder / f"{kind}.parquet")
         before = sizes()
         command(f"ingest of {len(events):,} {kind}s", "ingest", path)
-        for place, size in zip(["a shard", "Redis", "the journal"], (sizes() - before) / len(events), strict=True):
+        for place, size in zip(["the actors", "Redis", "the journal"], (sizes() - before) / len(events), strict=True):
             report(f"  bytes of each in {place}", size, "")
     return kinds
 

@@ -174,7 +174,7 @@ def measure(store, home, redis_url, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--users", type=int, default=100_000)
-    parser.add_argument("--seconds", type=float, default=2, help="for each way of looking up over HTTP")
+    parser.add_argument("--seconds", type=float, default=8, help="for each way of looking up over HTTP")
     parser.add_argument("--store", choices=["Redis", "SQLite"], help="only this one")
     options = parser.parse_args()
     report("--help", seconds_for("--help", runs=5), "s")

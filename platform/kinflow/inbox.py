@@ -88,8 +88,9 @@ class Inbox:
             try:
                 draft.write_bytes(msgspec.json.encode(request) + b"\n" + attachment)
                 draft.rename(path)
+                asked = time.monotonic()
                 while not receipt.exists() and is_heard():
-                    time.sleep(0.02)
+                    time.sleep(min(0.002 + (time.monotonic() - asked) / 10, 0.02))
                 answer = msgspec.json.decode(receipt.read_bytes(), type=_Receipt) if receipt.exists() else _Receipt()
                 if answer.error:
                     raise KinflowError(answer.error)

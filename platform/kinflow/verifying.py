@@ -1,7 +1,8 @@
 """Checks the online store against the journal, both as of one commit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 
 import msgspec
 import polars as pl
@@ -13,6 +14,8 @@ from kinflow.pipeline.plan import Plan
 from kinflow_features.options import FeatureOptions
 from kinflow_features.publishing.marker import read_marker
 from kinflow_features.serving.lookup import Lookup
+from kinflow_features.serving.views import View
+from kinflow_features.stores.online_store import OnlineStore
 from kinflow_features.verification.comparison import Finding, compare, verified
 from kinflow_features.verification.facts import Facts
 from kinflow_streams import clock
@@ -30,17 +33,23 @@ def verify(plan: Plan) -> list[Finding]:
     with reading(home.journal):
         with _standing_still(home) as held:
             options = msgspec.convert(held.options, FeatureOptions) if held else plan.feature_options()
-            journal, lookup, marker = intact_journal(home.journal), Lookup(store), read_marker(store)
-            served = {
-                view.name: pl.DataFrame(pa.concat_tables([view.schema.empty_table(), *lookup.scan(view)]))
-                for view in verified(options)
-            }
+            journal, marker = intact_journal(home.journal), read_marker(store)
+            served = _served(store, verified(options))
             models = promoted_models(Registry(home.models))
             if held and Journal(home.journal).progress.commit != held.commit:
                 raise KinflowError("The pipeline was restarted while the store was read. Run `kinflow verify` again.")
         facts = Facts(journal, held.clock if held else marker.clock if marker else clock.now())
     store.close()
     return compare(served, facts, options, models, clock.now())
+
+
+def _served(store: OnlineStore, views: Sequence[View]) -> dict[str, pl.DataFrame]:
+    tables = {view.name: [view.schema.empty_table()] for view in views}
+    for entity in {view.entity for view in views}:
+        ids = list(dict.fromkeys(chain.from_iterable(store.ids(entity))))
+        for view, rows in Lookup(store).rows([view for view in views if view.entity == entity], ids):
+            tables[view.name].append(rows)
+    return {name: pl.DataFrame(pa.concat_tables(parts)) for name, parts in tables.items()}
 
 
 @contextmanager

@@ -38,12 +38,14 @@ class Lookup:
         """Every stored row once, in batches. A row that comes or goes meanwhile may be left out."""
         selection = select(view, features)
         for ids in self.reader.distinct_ids(view, _ROWS_IN_BATCH):
-            (stored,) = self.stored([selection], ids, stamped=True)
-            has_row = [stamp is not None for stamp in stored.stamps]
-            if any(has_row):
-                columns = [list(compress(column, has_row)) for column in stored.values]
-                arrays = list(map(decoding.array, columns, types_of(selection)))
-                yield _table(selection, list(compress(ids, has_row)), arrays)
+            yield from filter(len, self._rows([selection], ids))
+
+    def rows(self, views: Sequence[View], ids: Sequence[str]) -> Iterator[tuple[View, pa.Table]]:
+        """What these views of one entity hold for these ids, in batches. Redis gives all of an id's views at once."""
+        for some in (ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE)):
+            probed = self.stored([select(view, [view.features[0].name]) for view in views], some, stamped=True)
+            if filled := [view for view, stored in zip(views, probed, strict=True) if any(stored.stamps)]:
+                yield from zip(filled, self._rows([select(view, ()) for view in filled], some), strict=True)
 
     def stored(self, selections: Sequence[Selection], ids: Sequence[str], stamped: bool = False) -> list[Stored]:
         """Undecoded, for views of one entity."""
@@ -52,6 +54,13 @@ class Lookup:
         starts = range(0, len(ids), _IDS_AT_ONCE)
         pieces = [self.reader.read(selections, ids[start : start + _IDS_AT_ONCE], stamped) for start in starts]
         return pieces[0] if len(pieces) == 1 else [_joined(some) for some in zip(*pieces, strict=True)]
+
+    def _rows(self, selections: Sequence[Selection], ids: Sequence[str]) -> Iterator[pa.Table]:
+        for selection, stored in zip(selections, self.stored(selections, ids, stamped=True), strict=True):
+            has_row = [stamp is not None for stamp in stored.stamps]
+            columns = [list(compress(column, has_row)) for column in stored.values]
+            arrays = list(map(decoding.array, columns, types_of(selection)))
+            yield _table(selection, list(compress(ids, has_row)), arrays)
 
     def _decoded(self, selection: Selection, ids: Sequence[str], decode: Decode[Column]) -> list[Column]:
         return list(map(decode, self.stored([selection], ids)[0].values, types_of(selection)))
