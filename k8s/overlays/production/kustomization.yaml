@@ -4,7 +4,7 @@ kind: Kustomization
 namespace: kinflow
 resources: [../../base, ray-budget.yaml]
 images:
-  - {name: kinflow, newName: registry.example.invalid/kinflow, newTag: 0.2.0}
+  - {name: kinflow, newName: registry.example.invalid/kinflow, newTag: 0.3.0}
 configMapGenerator:
   - name: kinflow-settings
     behavior: merge
