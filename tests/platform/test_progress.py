@@ -11,9 +11,10 @@ import pytest
 from kinflow.cli import progress
 from kinflow.estimates import expecting
 from kinflow.home import Home
+from kinflow_streams.errors import KafkaUnavailableError
 from kinflow_streams.sources.file_sizes import estimate_records
 from support.homes import ScratchHome, write_events
-from support.servers import wait_until
+from support.servers import free_port, wait_until
 
 
 def test_records_are_estimated_from_a_sample(tmp_path):
@@ -52,6 +53,25 @@ def test_a_terminal_is_shown_the_time_left(monkeypatch, capsys):
         wait_until(lambda: re.search("Replaying.* left", capsys.readouterr().err), 20)
 
 
+def test_work_that_outlasts_its_estimate_keeps_its_spinner_and_clock(monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    late = r"[\u2800-\u28ff].*Training.*0:00:(?!00)\d\d.*longer than expected"
+    with progress.working("Training", 0.01):
+        wait_until(lambda: re.search(late, capsys.readouterr().err), 20)
+
+
+def test_the_time_left_runs_out_while_the_count_stands_still():
+    bar, now = progress._bar(), 0
+    bar.get_time = lambda: now
+    task, shown = bar.add_task("Ingesting", total=30), []
+    for now in (1, 2):
+        bar.update(task, completed=10 * now)
+    for now in (2, 5):  # noqa: B007
+        shown.append(bar.columns[-1].render(bar.tasks[0]).plain)
+    assert shown == ["about 0:00:01 left", ""]
+
+
 @pytest.mark.parametrize(
     ("command", "work"),
     [
@@ -71,6 +91,13 @@ def test_long_commands_give_their_bar_an_estimate(tmp_path, command, work):
     ):
         home.run(*command.split())
     assert working.call_args.args[1] > 0
+
+
+def test_a_terminal_is_told_that_run_waits_for_kafka(tmp_path, monkeypatch):
+    monkeypatch.setenv("KINFLOW_KAFKA__TIMEOUT_SECONDS", "1")
+    with mock.patch.object(progress, "working") as working, pytest.raises(KafkaUnavailableError):
+        ScratchHome(tmp_path / "home").run("run", "--kafka", f"127.0.0.1:{free_port()}", "--topic", "events")
+    working.assert_called_once_with("Reaching Kafka")
 
 
 def test_the_past_is_counted_in_records_and_then_in_periods(tmp_path):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, ProgressColumn, SpinnerColumn, Task, TextColumn, TimeElapsedColumn
+from rich.console import Console, RenderableType
+from rich.progress import BarColumn, Progress, ProgressColumn, SpinnerColumn, Task, TextColumn
 from rich.text import Text
 
 from kinflow.estimates import expecting
@@ -19,7 +19,7 @@ from kinflow_streams.journal.journal import Journal
 def working(description: str, seconds: float | None = None) -> Iterator[None]:
     """With the seconds that it is expected to take, if they are known."""
     started = time.monotonic()
-    with _following(description, seconds, lambda: time.monotonic() - started):
+    with _following(description, seconds, lambda: time.monotonic() - started, at_end="longer than expected"):
         yield
 
 
@@ -58,25 +58,45 @@ def counting_stages() -> Iterator[Callable[[str, int, int], None]]:
         yield tell
 
 
+class _Spinner(SpinnerColumn):
+    """Rich stops its spinner and its clock at the total. Ours is an estimate, and work past it must not look hung."""
+
+    def render(self, task: Task) -> RenderableType:
+        return self.spinner.render(task.get_time())
+
+
+class _Elapsed(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        return Text(str(timedelta(seconds=int(task.elapsed or 0))), style="progress.elapsed")
+
+
 class _TimeLeft(ProgressColumn):
+    """Rich's estimate stands still while the count does, so this one counts down from it, and then says nothing."""
+
+    def __init__(self, at_end: str) -> None:
+        super().__init__()
+        self._at_end, self._completed, self._moved = at_end, 0.0, 0.0
+
     def render(self, task: Task) -> Text:
         if task.finished:
-            return Text("finishing")
-        left = task.time_remaining
-        return Text(f"about {timedelta(seconds=round(left))} left" if left else "")
+            return Text(self._at_end)
+        if task.completed != self._completed:
+            self._completed, self._moved = task.completed, task.get_time()
+        left = round((task.time_remaining or 0) - (task.get_time() - self._moved))
+        return Text(f"about {timedelta(seconds=left)} left" if left > 0 else "")
 
 
-def _bar(*extra: ProgressColumn) -> Progress:
+def _bar(*extra: ProgressColumn, at_end: str = "finishing") -> Progress:
     console = Console(stderr=True)
-    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), *extra, TimeElapsedColumn(), _TimeLeft()
+    columns = _Spinner(), TextColumn("{task.description}"), BarColumn(), *extra, _Elapsed(), _TimeLeft(at_end)
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
 
 
 @contextmanager
 def _following(
-    description: str, total: float | None, done: Callable[[], float], *extra: ProgressColumn
+    description: str, total: float | None, done: Callable[[], float], *extra: ProgressColumn, at_end: str = "finishing"
 ) -> Iterator[None]:
-    with _bar(*extra) as bar:
+    with _bar(*extra, at_end=at_end) as bar:
         task, is_over = bar.add_task(description, total=total), threading.Event()
 
         def follow() -> None:

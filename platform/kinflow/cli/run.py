@@ -29,6 +29,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Ingest from Kafka, publish to Feast, and retrain on schedule."""
+    from kinflow.cli.progress import working
     from kinflow.pipeline.plan import Plan
     from kinflow.reached import first_contact, reached_kafka
     from kinflow.service import stream
@@ -46,7 +47,7 @@ def run(
     if servers:
         options = kafka_options(settings, servers, topics)
         options = replace(options, accept_gap=accept_gap, start=parse_past_time(start) if start else None)
-        with first_contact(reached_kafka(opened, options), is_endless=not until_idle):
+        with first_contact(reached_kafka(opened, options), is_endless=not until_idle), working("Reaching Kafka"):
             check_registry(options)
             KafkaTopics(options, Journal(opened.journal).progress.positions).close()
         options = replace(options, outlasts_outages=not until_idle)
