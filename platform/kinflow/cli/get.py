@@ -48,6 +48,8 @@ def show(home: Home, entity: str, ids: list[str], as_json: bool = False) -> None
     else:
         # Rows that are null for everyone would bury the rest.
         rows = ([f"{view}:{name}", *values] for view, columns in views.items() for name, values in columns.items())
-        print_table(
-            [entity, *ids], [row for row in rows if any(value is not None for value in row[1:])] or [["no features"]]
-        )
+        if served := [row for row in rows if any(value is not None for value in row[1:])]:
+            print_table([entity, *ids], served)
+        for n, id in enumerate(ids, start=1):
+            if all(row[n] is None for row in served):
+                typer.echo(f"Nothing is served for {id!r}. Spell it as your events do.", err=True)
