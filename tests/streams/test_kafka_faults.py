@@ -154,7 +154,7 @@ def test_an_endless_read_outlasts_outages_at_its_start_and_later(journal):
 @pytest.mark.parametrize("api_version", [None, "2.3"])
 def test_a_wrong_address_is_named_and_leaves_no_thread(api_version):
     address, before = f"127.0.0.1:{free_port()}", set(threading.enumerate())
-    with pytest.raises(KafkaUnavailableError, match=address):
+    with pytest.raises(KafkaUnavailableError, match=f"{address} failed: .*no broker answered"):
         KafkaTopics(KafkaOptions(address, ["t"], api_version=api_version, timeout_seconds=0.3), {})
     wait_until(lambda: set(threading.enumerate()) <= before, 5)
 

@@ -35,4 +35,5 @@ class KafkaOptions:
 
     def unavailable(self, error: Exception) -> KafkaUnavailableError:
         remedy = "Check the address and the broker, and whether it wants TLS or a login."
-        return KafkaUnavailableError(f"Kafka at {self.servers} failed: {error}. {remedy}")
+        cause = f"no broker answered in {self.timeout_seconds:g} s" if "Unable to bootstrap" in str(error) else error
+        return KafkaUnavailableError(f"Kafka at {self.servers} failed: {cause}. {remedy}")
