@@ -9,6 +9,7 @@ TOOLS := $(CURDIR)/.venv/tools
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
+	@echo "Installing into .venv. It takes a few minutes, and pip prints nothing meanwhile."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

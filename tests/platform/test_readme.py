@@ -24,6 +24,11 @@ def write_files():
     events.filter(type="post").select("user", "post", "text", "tags", "ts").write_ndjson("posts.jsonl")
 
 
+def test_the_silent_install_is_announced():
+    planned = subprocess.check_output(["make", "--dry-run", "--always-make", "install"], cwd=CHECKOUT, text=True)
+    assert planned.index("a few minutes") < planned.index("pip install")
+
+
 @pytest.mark.slow
 def test_its_commands_work_as_written(kafka, tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
