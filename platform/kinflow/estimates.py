@@ -15,21 +15,25 @@ _USUAL = {
     "paradox": (8, 3),
     "text": (8, 2),
     "verify": (3, 3),
-    "load": (8, 3),
+    "load": (6, 1),
     "republish": (1, 2),
     "erase": (2, 0.5),
     "purge": (4, 3),
+    "backup": (1, 0.1),
     "export": (1, 1),
     "evaluate-demographics": (120, 150),
     "evaluate-hashtags": (20, 400),
 }
 
 
+def usual_seconds(names: Sequence[str], events: int) -> float:
+    return sum(_USUAL[name][0] + _USUAL[name][1] * events / 1e6 for name in names)
+
+
 @contextmanager
 def expecting(home: Home, names: Sequence[str], scale: float = 1) -> Iterator[float]:
     """Gives the usual seconds, corrected by how far off they were last time in this home."""
-    millions = _events_in(home) / 1e6
-    usual = scale * sum(_USUAL[name][0] + _USUAL[name][1] * millions for name in names)
+    usual = scale * usual_seconds(names, _events_in(home))
     path, factor, started = home.jobs / f"{'-'.join(names)}.pace", 1.0, time.monotonic()
     with suppress(OSError, ValueError):
         factor = float(path.read_text())

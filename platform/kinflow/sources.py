@@ -9,7 +9,6 @@ from kinflow_streams.sources.kafka_options import KafkaOptions
 
 
 def source_mappings(settings: Settings) -> list[SourceMapping]:
-
     own = own_names(settings.own)
     mappings = [SourceMapping(**source.model_dump(exclude={"url"})) for source in settings.sources if not source.url]
     mappings += [SourceMapping(topic=topic, type=name) for topic, name in settings.kafka.types.items()]
@@ -29,7 +28,6 @@ def source_mappings(settings: Settings) -> list[SourceMapping]:
 
 
 def kafka_options(settings: Settings, servers: str, topics: list[str]) -> KafkaOptions:
-
     kafka = settings.kafka
     return KafkaOptions(
         servers,

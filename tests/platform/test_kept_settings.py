@@ -9,6 +9,7 @@ from kinflow.cli.app import app
 from kinflow.settings import Settings, load_settings
 from kinflow.settings.kept import KEPT, KEPT_FILE
 from kinflow.settings.spelling import setting_names
+from kinflow_streams.errors import KinflowError
 
 CHANGED = """
 project = "mine"
@@ -44,6 +45,7 @@ def run_with(tmp_path):
     def run_with(text):
         Path("kinflow.toml").write_text(text)
         (settings := load_settings(home)).keep_in(home)
+        settings.name_recalled()
         return settings
 
     return run_with
@@ -75,6 +77,26 @@ def test_a_default_that_is_given_ends_it_and_a_table_is_replaced_whole(run_with,
     for name in ("max_p_minor", "gender_codes", "sources", "propagation.steps", "training.cron", "own"):
         assert attrgetter(name)(now) == attrgetter(name)(Settings())
     assert (now.kafka.types, now.propagation.strategy) == ({"a": "like"}, "beta")
+
+
+@pytest.mark.parametrize(
+    ("given", "overruled"),
+    [
+        ('sources = [{ topic = "a", fields = { type = "verb" } }]', "kafka.types"),
+        ('kafka.types = { a = "unfollow" }', "sources"),
+        ("training.every_hours = 0", "training.cron"),
+        ("propagation.alpha = 0.3", "propagation.strategy"),
+    ],
+)
+def test_a_recalled_setting_never_overrules_a_given_one(run_with, given, overruled):
+    run_with(CHANGED)
+    assert attrgetter(overruled)(run_with(given)) == attrgetter(overruled)(Settings())
+
+
+def test_a_bad_kept_value_is_blamed_on_its_file(tmp_path):
+    (tmp_path / KEPT_FILE).write_text('{"max_p_minor":7}')
+    with pytest.raises(KinflowError, match=f"`max_p_minor`.*{KEPT_FILE}"):
+        load_settings(tmp_path)
 
 
 def test_no_address_and_no_option_of_one_command_is_kept(tmp_path):

@@ -77,6 +77,8 @@ def test_the_time_left_runs_out_while_the_count_stands_still():
     [
         ("erase ann", "kinflow.session.with_pipeline"),
         ("export user_graph out.csv", "kinflow.export.files.write"),
+        ("backup copy", "kinflow.backup.back_up"),
+        ("models unpin hashtags", "kinflow.session.with_pipeline"),
         ("evaluate demographics", "kinflow.embedded_ray.embedded_ray"),
         ("evaluate hashtags", "kinflow_training.hashtags.evaluation.evaluate"),
     ],

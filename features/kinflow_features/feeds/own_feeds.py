@@ -1,5 +1,7 @@
 """The views of the counters and labels that the settings add."""
 
+from functools import partial
+
 import numpy as np
 
 from kinflow_features.amounts import OTHER_CLASS
@@ -39,7 +41,7 @@ class LabelFeed(ScoreFeed):
     """As with gender, a user who has opted out, or has declared something outside the classes, gets no guess."""
 
     def __init__(self, users: Users, spreading: Spreading, label: Label, signal: Propagation) -> None:
-        super().__init__(users.names, signal.width + 2, signal.tolerance)
+        super().__init__(users.names, signal.width + 2, signal.tolerance, partial(spreading.grant_room, signal))
         self.view, self.signal = label_view(label), signal
         self._users, self._spreading, self._classes = users, spreading, label.classes
 
@@ -57,6 +59,3 @@ class LabelFeed(ScoreFeed):
             words(["inferred", "declared"], scores[:, _IS_DECLARED]),
         )
         return dict(zip(self.view.types, columns, strict=True))
-
-    def _note_room(self, rows: Rows, room: Floats) -> None:
-        self._spreading.grant_room(self.signal, rows, room)

@@ -1,7 +1,7 @@
 """A feed for scores, most of which have hardly moved when their row is dirty."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -21,8 +21,12 @@ _ROWS_AT_ONCE = 4096  # so that the steps of scoring find each other's results i
 class ScoreFeed(Feed):
     """While events flow, scores within `tolerance` of the store's are held back."""
 
-    def __init__(self, names: Names, width: int, tolerance: float) -> None:
+    def __init__(
+        self, names: Names, width: int, tolerance: float, grant_room: Callable[[Rows, Floats], None] | None = None
+    ) -> None:
+        """`grant_room` is told how much further scores may move before they are due."""
         super().__init__(names)
+        self._grant_room = grant_room
         self._flowing_slack = int(tolerance * _CELLS)
         self._slack = 0
         self._served = np.zeros((0, width), np.int16)
@@ -63,9 +67,6 @@ class ScoreFeed(Feed):
         for some, *_ in self._examine(np.arange(len(self._names), dtype=np.int32), -1, serve=True):
             self._is_guessed[some] = True
 
-    def _note_room(self, rows: Rows, room: Floats) -> None:
-        """While events flow, these scores may move by this much more before they are due."""
-
     def _may_differ(self, rows: Rows) -> bool:
         return self._slack > 0 or super()._may_differ(rows)
 
@@ -88,7 +89,8 @@ class ScoreFeed(Feed):
             due = moves > slack
             moves *= ~due  # they will be written as they then are
             self._held.add(some[moves > 0])
-            self._note_room(some, (self._flowing_slack - moves) / _CELLS)
+            if self._grant_room:
+                self._grant_room(some, (self._flowing_slack - moves) / _CELLS)
             yield some, scores, due, has_row
 
     def _reserve(self) -> None:

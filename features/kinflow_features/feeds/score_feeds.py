@@ -1,5 +1,7 @@
 """The views that hold gender and age scores."""
 
+from functools import partial
+
 import numpy as np
 
 from kinflow_features.feeds.columns import Columns, scalars, vectors, words
@@ -41,7 +43,9 @@ class PropagationFeed(ScoreFeed):
     view = views.USER_PROPAGATION
 
     def __init__(self, network: Network, spreading: Spreading, propagation: Propagation) -> None:
-        super().__init__(network.users.names, _AGES.stop, propagation.tolerance)
+        super().__init__(
+            network.users.names, _AGES.stop, propagation.tolerance, partial(spreading.grant_room, propagation)
+        )
         self._users, self._spreading, self._propagation = network.users, spreading, propagation
 
     def scores(self, rows: Rows) -> Floats:
@@ -57,9 +61,6 @@ class PropagationFeed(ScoreFeed):
             "female": scalars(scores[:, _FEMALE], has[:, _FEMALE]),
             "age": vectors(scores[:, _AGES], has[:, _AGES.start]),
         }
-
-    def _note_room(self, rows: Rows, room: Floats) -> None:
-        self._spreading.grant_room(self._propagation, rows, room)
 
 
 class DemographicsFeed(ScoreFeed):

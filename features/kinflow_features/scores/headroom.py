@@ -16,9 +16,9 @@ class Headroom:
         self._left = np.zeros(0, np.int32)  # how much more each user's last sums may change, or -1
         self.spared = RowQueue()
 
-    def grant(self, sums: Array, rows: Rows, room: Floats, classes: tuple[int, ...]) -> None:
+    def grant(self, users: int, sums: Array, rows: Rows, room: Floats, classes: tuple[int, ...]) -> None:
         """These users' scores may move by `room` from what their sums give now."""
-        self._left = with_room(self._left, len(sums))
+        self._left = with_room(self._left, users)
         _grant(self._left, sums, rows, room, np.array(classes))
 
     def spend(self, users: int, rows: Rows, senders: Rows, amounts: Array) -> Rows:

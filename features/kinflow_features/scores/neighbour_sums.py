@@ -110,7 +110,7 @@ class NeighbourSums:
         return sum_kernels.gather(self._sums, rows, self.signal.steps if steps is None else steps)
 
     def grant_room(self, rows: Rows, room: Floats, classes: tuple[int, ...]) -> None:
-        self._headroom.grant(self._sums, rows, room, classes)
+        self._headroom.grant(len(self._users), self._sums, rows, room, classes)
 
     def _note_touched(self, first_step: int) -> None:
         rows = self._touched.take()

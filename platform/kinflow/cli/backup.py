@@ -16,10 +16,12 @@ def backup(
 ) -> None:
     """Copy the journal, the models and the history. To restore, copy the folder back and use it as the home."""
     from kinflow.backup import back_up
+    from kinflow.cli.progress import estimating
 
     (opened := Home(home)).require()
     opened.create()
-    progress = back_up(opened, folder.absolute())
+    with estimating(opened, "Copying", ["backup"]):
+        progress = back_up(opened, folder.absolute())
     if as_json:
         print_json({"folder": str(folder.absolute()), "commit": progress.commit, "events": progress.events})
     else:

@@ -67,7 +67,7 @@ def demo(
 
 def _stream(home: Home, settings: "Settings", scenario: "Scenario", options: "KafkaOptions | None") -> list[str]:
     """Returns a user with labels, and one without who has links enough for the console to give its reasons."""
-    from kinflow.cli.progress import counting_events, working
+    from kinflow.cli.progress import counted, counting_events
     from kinflow.pipeline.plan import Plan
     from kinflow.service import stream
     from kinflow.session import with_pipeline
@@ -76,11 +76,11 @@ def _stream(home: Home, settings: "Settings", scenario: "Scenario", options: "Ka
 
     file = home.folder / "simulated.jsonl"
     _heading(f"Streaming {scenario.size:,} simulated events of {scenario.users:,} simulated users")
-    with working("Simulating"):
-        if options:
-            write_kafka(Simulation.of_last_week(scenario), options)
-        else:
-            write_file(Simulation.of_last_week(scenario), file)
+    tables = counted(Simulation.of_last_week(scenario), "Simulating", scenario.size)
+    if options:
+        write_kafka(tables, options)
+    else:
+        write_file(tables, file)
     started = time.monotonic()
     with counting_events(home, "Streaming", scenario.size):
         if options:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinflow.cli.options import HomeOption, JsonOption, open_home, print_json
-from kinflow.home import DEFAULT_HOME
+from kinflow.home import DEFAULT_HOME, Home
 from kinflow_streams.errors import KinflowError
 
 if TYPE_CHECKING:
@@ -44,12 +44,16 @@ def check(home: HomeOption = DEFAULT_HOME, as_json: JsonOption = False) -> None:
     repository, host = _hosted(home)
     from contextlib import closing
 
+    from kinflow.cli.progress import estimating
     from kinflow_features.serving.lookup import Lookup
     from kinflow_features.serving.views import USER
     from kinflow_features.stores.entity_key import number_of
 
     as_text: set[str] = set()
-    with closing(repository.open_store()) as store:
+    with (
+        closing(repository.open_store()) as store,
+        estimating(Home(home), "Checking", ["export"], len(repository.views)),
+    ):
         store.read_marker()
         for view in repository.views.values():
             if view.entity == USER and host.naming.user_key.is_numeric:

@@ -11,6 +11,7 @@ from kinflow.cli.options import HomeOption, JsonOption, open_home, print_json
 from kinflow.cli.train import Model, figures
 from kinflow.home import DEFAULT_HOME, Home
 from kinflow.promotion import Promotion, stored_card
+from kinflow_streams.locks import is_locked
 from kinflow_training.registry import Card, Registry
 
 app = typer.Typer(help="List the versions of the models, and choose which one serves.")
@@ -93,10 +94,13 @@ def rollback(model: Model, home: HomeOption = DEFAULT_HOME, as_json: JsonOption 
 
 
 def _choose(model: Model, choice: Callable[[Promotion], str], home: Path, as_json: bool) -> None:
+    from kinflow.cli.progress import estimating
     from kinflow.session import with_pipeline
 
     registry, (opened, settings) = _registry(home), open_home(home)
-    card = registry.card(model.value, with_pipeline(opened, settings, lambda: choice(Promotion(opened, model.value))))
+    with estimating(opened, "Publishing", ["republish"] if is_locked(opened.run_lock) else ["load", "republish"]):
+        version = with_pipeline(opened, settings, lambda: choice(Promotion(opened, model.value)))
+    card = registry.card(model.value, version)
     if as_json:
         print_json(_record(registry, card))
     elif registry.is_pinned(card.model):

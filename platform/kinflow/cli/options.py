@@ -31,6 +31,7 @@ def open_home(folder: Path) -> tuple[Home, "Settings"]:
     home.create()
     log_to_file(home.log)
     log_to_terminal(settings.monitoring.log_format)
+    settings.name_recalled()
     return home, settings
 
 

@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import TypeVar
 
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, ProgressColumn, SpinnerColumn, Task, TextColumn
@@ -13,6 +14,8 @@ from rich.text import Text
 from kinflow.estimates import expecting
 from kinflow.home import Home
 from kinflow_streams.journal.journal import Journal
+
+_Batch = TypeVar("_Batch", bound=Sized)
 
 
 @contextmanager
@@ -68,6 +71,14 @@ class _Spinner(SpinnerColumn):
 class _Elapsed(ProgressColumn):
     def render(self, task: Task) -> Text:
         return Text(str(timedelta(seconds=int(task.elapsed or 0))), style="progress.elapsed")
+
+
+def counted(batches: Iterable[_Batch], description: str, rows: int) -> Iterator[_Batch]:
+    with counting_stages() as tell:
+        tell(description, done := 0, rows)
+        for batch in batches:
+            yield batch
+            tell(description, done := done + len(batch), rows)
 
 
 class _TimeLeft(ProgressColumn):

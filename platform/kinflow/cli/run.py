@@ -1,5 +1,6 @@
 """`kinflow run`."""
 
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from typing import Annotated
 
@@ -29,7 +30,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Ingest from Kafka, publish to Feast, and retrain on schedule."""
-    from kinflow.cli.progress import working
+    from kinflow.cli.progress import counting_events, working
     from kinflow.pipeline.plan import Plan
     from kinflow.reached import first_contact, reached_kafka
     from kinflow.service import stream
@@ -43,14 +44,16 @@ def run(
     jetstream = jetstream or jetstream_url(settings)
     if bool(servers) != bool(topics) or (start and not (servers or jetstream)):
         raise KinflowError("Reading Kafka needs both --kafka and --topic.")
-    options = None
+    options, unread = None, 0
     if servers:
         options = kafka_options(settings, servers, topics)
         options = replace(options, accept_gap=accept_gap, start=parse_past_time(start) if start else None)
         with first_contact(reached_kafka(opened, options), is_endless=not until_idle), working("Reaching Kafka"):
             check_registry(options)
-            KafkaTopics(options, Journal(opened.journal).progress.positions).close()
+            with closing(KafkaTopics(options, Journal(opened.journal).progress.positions)) as reached:
+                unread = reached.unread() if until_idle else 0
         options = replace(options, outlasts_outages=not until_idle)
     live = reachable_jetstream(opened, jetstream, start, accept_gap, not until_idle) if jetstream else None
-    stream(Plan(opened, settings, options, is_endless=not until_idle, jetstream=live))
+    with counting_events(opened, "Catching up", unread or None) if until_idle else nullcontext():
+        stream(Plan(opened, settings, options, is_endless=not until_idle, jetstream=live))
     status(home, as_json)

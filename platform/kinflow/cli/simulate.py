@@ -31,6 +31,7 @@ def simulate(
     as_json: JsonOption = False,
 ) -> None:
     """Write a simulated network's events to a file or to Kafka."""
+    from kinflow.cli.progress import counted
     from kinflow.settings import load_settings
     from kinflow.sources import kafka_options
     from kinflow_streams.simulator.outputs import paced, write_file, write_kafka
@@ -41,10 +42,12 @@ def simulate(
     if file and file.exists():
         raise KinflowError(f"{file} exists already. Remove it, or choose another name.")
     scenario = Scenario(users, follows, events, labelled, tags, seed)
-    tables = (
+    tables = counted(
         paced(Simulation(scenario, clock.now(), clock.SECOND / rate), rate)
         if rate
-        else Simulation.of_last_week(scenario)
+        else Simulation.of_last_week(scenario),
+        "Simulating",
+        scenario.size,
     )
     if file:
         write_file(tables, file)

@@ -5,6 +5,7 @@ import logging
 import time
 from contextlib import ExitStack
 
+from kinflow.estimates import usual_seconds
 from kinflow.inbox import Inbox
 from kinflow.own import own_names
 from kinflow.pipeline.intake import Intake
@@ -31,6 +32,7 @@ from kinflow_training.registry import Registry
 log = logging.getLogger(__name__)
 
 _TICKS_PER_HALF_LIFE = 24
+_EVENTS_WORTH_A_NOTE = 1_000_000
 
 
 class Pipeline:
@@ -81,6 +83,8 @@ class Pipeline:
         if plan.jetstream:
             self.intake.listen(plan.jetstream, watch_for_end=not plan.is_endless)
         self.intake.accept_posts(settings.gender_codes, own_names(settings.own))
+        if (events := self.journal.progress.events) > _EVENTS_WORTH_A_NOTE:
+            log.info("Loading %s events, which takes about %.0f s.", f"{events:,}", usual_seconds(["load"], events))
         self.intake.replay()
         self.cluster.use(promoted_models(self.registry))
         self.cluster.each("note_loaded", is_published)

@@ -23,8 +23,7 @@ class Plan:
     jetstream: JetstreamOptions | None = None
 
     def repository(self) -> Repository:
-        redis, views = self.settings.redis, all_views(own_definitions(self.settings.own))
-        url = redis.get_secret_value() if redis else None
+        url, views = self.settings.redis_url, all_views(own_definitions(self.settings.own))
         return Repository(self.home.feast, self.settings.project, url, views, self.settings.feast.link())
 
     def feature_options(self) -> FeatureOptions:

@@ -65,11 +65,13 @@ class Settings(BaseSettings):
     def redis_url(self) -> str | None:
         return self.redis.get_secret_value() if self.redis else None
 
-    def keep_in(self, home: Path) -> None:
-        """Only the holder of the home's lock may."""
+    def name_recalled(self) -> None:
         if self._recalled:
             names = ", ".join(f"`{name}`" for name in self._recalled)
             log.info("Going on with the home's last %s. To go back to a default, set it.", names)
+
+    def keep_in(self, home: Path) -> None:
+        """Only the holder of the home's lock may."""
         kept.keep(self._to_keep, home)
 
 
@@ -85,6 +87,7 @@ def load_settings(home: Path) -> Settings:
             return EnvSettingsSource(settings_cls), in_files, init_settings
 
     warn_of_mistyped_variables(Settings, os.environ)
+    recalled: kept.ByName = {}
     try:
         settings = FromFiles()
         if recalled := kept.recall(settings, home):
@@ -95,6 +98,8 @@ def load_settings(home: Path) -> Settings:
         # Not pydantic's own message, which quotes the value: it may be a secret.
         fault = error.errors()[0]
         name, why, remedy = ".".join(map(str, fault["loc"])), fault["msg"].lower(), "Check kinflow.toml and KINFLOW_*."
+        if recalled:  # what was given is valid alone
+            remedy = f"The home has kept it in {kept.KEPT_FILE}: give it anew."
         if fault["type"] == "extra_forbidden":
             why, meant = "there is no such setting", nearest_setting(Settings, name)
             remedy = f"Did you mean `{meant}`?" if meant else "`kinflow init --print` lists them all."

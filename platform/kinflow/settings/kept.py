@@ -4,7 +4,7 @@ A command that fell back to their defaults would republish other values, lose da
 with which secrets, is not kept.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,14 @@ KEPT = (
     *(f"{section}.{name}" for section, names in _OF_SECTION.items() for name in names),
 )
 
+# A recalled setting must not overrule one that is given.
+_GIVES_WAY_TO = {
+    "sources": "kafka.types",
+    "kafka.types": "sources",
+    "training.cron": "training.every_hours",
+    "propagation.strategy": "propagation.alpha",
+}
+
 ByName = dict[str, Any]  # with dots
 
 
@@ -49,7 +57,11 @@ def keep(values: ByName, home: Path) -> None:
 
 def recall(given: BaseModel, home: Path) -> ByName:
     """What the home has kept, and was not given."""
-    return {name: value for name, value in _kept_in(home).items() if not _is_set(given, name.split("."))}
+    return {
+        name: value
+        for name, value in _kept_in(home).items()
+        if not (_is_set(given, name) or _is_set(given, _GIVES_WAY_TO.get(name, name)))
+    }
 
 
 def in_sections(values: ByName) -> dict[str, Any]:
@@ -60,8 +72,8 @@ def in_sections(values: ByName) -> dict[str, Any]:
     return nested
 
 
-def _is_set(settings: BaseModel, path: Iterable[str]) -> bool:
-    *sections, last = path
+def _is_set(settings: BaseModel, name: str) -> bool:
+    *sections, last = name.split(".")
     section = reduce(getattr, sections, settings)
     value = getattr(section, last)
     # `kinflow init` writes each section's heading, which sets nothing.

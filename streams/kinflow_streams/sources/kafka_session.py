@@ -60,8 +60,10 @@ class KafkaSession:
         """As the last fetch told, by "topic/partition"."""
         return {f"{p.topic}/{p.partition}": self.kafka.progress(p)[1] for p in self.partitions}
 
-    def is_at_end(self) -> bool:
-        return all(self.positions[offset_place(*p)] >= end for p, end in self.kafka.ends(self.partitions).items())
+    def unread(self) -> int:
+        return sum(
+            max(end - self.positions[offset_place(*p)], 0) for p, end in self.kafka.ends(self.partitions).items()
+        )
 
     def show_progress(self, journaled: Mapping[str, int], wait: bool) -> None:
         places = {partition: offset_place(*partition) for partition in self.partitions}

@@ -70,12 +70,18 @@ class KafkaTopics:
     def is_at_end(self) -> bool:
         """Asks the brokers."""
         with self._reaching():
-            return self._session is not None and self._session.is_at_end()
+            return self._session is not None and not self._session.unread()
         return False
 
     @property
     def is_registry_away(self) -> bool:
         return self._gate.is_away
+
+    def unread(self) -> int:
+        """Likewise."""
+        with self._reaching():
+            return self._session.unread() if self._session else 0
+        return 0
 
     def outage(self) -> str | None:
         """What has failed since this was last asked."""

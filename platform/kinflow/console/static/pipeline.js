@@ -78,7 +78,7 @@ function liveChart(title, meaning, measure, hue) {
     ];
     const line = { color: series(hue), width: 2 },
       hovertemplate = "%{y:,.3~f}<extra></extra>";
-    const unread = { text: "No Kafka topic is being read", xref: "paper", yref: "paper", showarrow: false };
+    const unread = { text: "No Kafka topic is being read", xref: "paper", yref: "paper", y: 1, showarrow: false };
     return {
       traces: [{ x, y, mode: "lines", line, hovertemplate }],
       layout: {
