@@ -83,7 +83,7 @@ def _locate(cells: Array, shift: int, start: int, capacity: int, column: int) ->
 def _rebuild(blocks: Array, cells: Array, shift: int, pool: Array, row: int) -> bool:
     """Move a row to a block at most half full. False if the pool has no room."""
     order = 2
-    while 1 << order < 2 * (blocks[row, _SIZE] + 1):
+    while 1 << order < 2 * blocks[row, _SIZE]:
         order += 1
     capacity, start = 1 << order, pool[order] * _LEAST_CAPACITY
     if start:
@@ -116,7 +116,7 @@ def _change(blocks: Array, cells: Array, shift: int, pool: Array, changes: Array
             slot = _first_slot(blocks[soon, _CAPACITY], changes[1, i + AHEAD])
             prefetch(cells, blocks[soon, _START] * _LEAST_CAPACITY + slot)
         row, column, operand = changes[0, i], changes[1, i], changes[2, i]
-        is_full = 4 * blocks[row, _TAKEN] >= 3 * blocks[row, _CAPACITY]
+        is_full = 8 * blocks[row, _TAKEN] >= 7 * blocks[row, _CAPACITY]
         if is_full and not _rebuild(blocks, cells, shift, pool, row):
             return i
         cell = _locate(cells, shift, blocks[row, _START] * _LEAST_CAPACITY, blocks[row, _CAPACITY], column)
