@@ -137,8 +137,10 @@ class Streaming:
 
     def _produce(self, messages):
         producer = self._producer(linger_ms=500)
-        for message in messages:
+        for n, message in enumerate(messages):
             producer.produce(*message)
+            if n % 100_000 == 0:
+                producer.poll(0)  # or delivered messages fill its queue
         assert producer.flush() == 0
 
     def _send_probe(self):
