@@ -58,7 +58,10 @@ class Load:
         return self._file("history")
 
     def traffic(self, start, count):
-        return pl.scan_parquet(self._file("traffic")).slice(start, count).collect()
+        return self.scan_traffic().slice(start, count).collect()
+
+    def scan_traffic(self):
+        return pl.scan_parquet(self._file("traffic"))
 
     def messages(self, start, count):
         """Keys and values. A follow's key is its followee, so that the peers can count without repartitioning."""
