@@ -3,6 +3,9 @@
 import numpy as np
 
 from kinflow_streams.arrays import AHEAD, Array, Keys, Mask, Rows, inlined, kernel, prefetch, with_room, zeros
+from kinflow_streams.errors import KinflowError
+
+_MOST_ROWS = 2**31 - 1
 
 
 class KeyIndex:
@@ -33,6 +36,8 @@ class KeyIndex:
 
     def add(self, keys: Keys) -> Rows:
         """The row of each key; a new key gets the next row."""
+        if self._size + len(keys) > _MOST_ROWS:
+            raise KinflowError(f"One process can hold {_MOST_ROWS:,} events of a kind. For a pipeline, raise `shards`.")
         self._keys = with_room(self._keys, self._size + len(keys))
         rows = np.empty(len(keys), np.int32)
         done = 0

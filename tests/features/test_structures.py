@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +16,8 @@ from kinflow_features.structures.names import Named, Names
 from kinflow_features.structures.row_queue import RowQueue
 from kinflow_features.structures.sparse_rows import SparseRows
 from kinflow_features.structures.table import MappedTable, Table
+from kinflow_streams import key_index
+from kinflow_streams.errors import KinflowError
 from kinflow_streams.key_index import KeyIndex
 
 seeds = st.integers(0, 2**32)
@@ -50,6 +53,14 @@ def test_top_related_against_sorting_as_counts_rise_and_fall(seed):
             best = np.argsort(-counts, kind="stable")[:4]
             assert found.tolist() == counts[best].tolist()
             assert others[found > 0].tolist() == best[found > 0].tolist()
+
+
+def test_an_index_refuses_more_rows_than_it_can_number(monkeypatch):
+    monkeypatch.setattr(key_index, "_MOST_ROWS", 3)
+    (index := KeyIndex()).add(np.arange(3))
+    with pytest.raises(KinflowError, match="raise `shards`"):
+        index.add(np.array([7]))
+    assert len(index) == 3
 
 
 def test_churn_does_not_grow_the_pool():

@@ -1,6 +1,7 @@
 import tempfile
 from itertools import chain
 from pathlib import Path
+from unittest import mock
 
 import polars as pl
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from kinflow_streams.errors import DamagedJournalError, KinflowError, WriterReplacedError
 from kinflow_streams.events import SCHEMA, column_keys
+from kinflow_streams.journal import compaction
 from kinflow_streams.journal.compaction import compact as compact_folder
 from kinflow_streams.journal.journal import Journal
 from kinflow_streams.journal.parts import read_file, read_parts
@@ -35,7 +37,8 @@ def test_snapshot_plus_tail_replays_to_the_same_features(batches, data):
         for batch in batches:
             append(journal, batch)
             if data.draw(st.booleans()):
-                compact(journal)
+                with mock.patch.object(compaction, "_MOST_ROWS_IN_MEMORY", data.draw(st.sampled_from([10**6, 8]))):
+                    compact(journal)
         pipeline = LocalPipeline(2, journal.header.seed)
         for part in data.draw(st.permutations(Journal(Path(folder)).parts())):
             pipeline.apply(read_parts([part], SCHEMA.names()))

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from kinflow_streams import durable
+from kinflow_streams.arrays import Keys
 from kinflow_streams.erasure import without_erased, without_erased_records
 from kinflow_streams.errors import DamagedJournalError
 from kinflow_streams.events import IDENTITY_COLUMNS, SCHEMA, event_keys
@@ -22,18 +23,28 @@ from kinflow_streams.kinds import Kind
 from kinflow_streams.locks import locked, try_lock
 from kinflow_streams.winners import Winners
 
+_MOST_ROWS_IN_MEMORY = 500_000_000  # about 20 GB; a larger journal is read once for each share of its identities
+
 
 def winning_events(parts: Sequence[Part], seed: int, kinds: Collection[Kind] = tuple(Kind)) -> Iterator[pl.DataFrame]:
     """In batches, with tombstones and without erased users. Two passes keep only keys in memory, not text."""
-    winners, erased = Winners(), erased_keys(parts)
-    is_wanted = pl.col("kind").is_in([kind.value for kind in kinds])
-    for group in group_parts(parts):
-        events = read_parts(group, [*IDENTITY_COLUMNS, "ts"]).filter(is_wanted)
-        winners.offer(event_keys(events, seed).identity, events["ts"].to_numpy(), events["arrival"].to_numpy())
-    for group in group_parts(parts):
-        events = read_parts(group, SCHEMA.names()).filter(is_wanted)
-        rows = winners.rows(event_keys(events, seed).identity)
-        yield without_erased(events.filter(winners.stamps[rows, 1] == events["arrival"].to_numpy()), erased, seed)
+    erased, is_wanted = erased_keys(parts), pl.col("kind").is_in([kind.value for kind in kinds])
+    shares = 1 + sum(part.rows for part in parts) // _MOST_ROWS_IN_MEMORY
+
+    def batches(columns: Sequence[str], share: int) -> Iterator[tuple[pl.DataFrame, Keys]]:
+        for group in group_parts(parts):
+            events = read_parts(group, columns).filter(is_wanted)
+            identities = event_keys(events, seed).identity
+            is_in_share = (identities >> 33) % shares == share  # the low bits choose hash slots
+            yield events.filter(is_in_share), identities[is_in_share]
+
+    for share in range(shares):
+        winners = Winners()
+        for events, identities in batches([*IDENTITY_COLUMNS, "ts"], share):
+            winners.offer(identities, events["ts"].to_numpy(), events["arrival"].to_numpy())
+        for events, identities in batches(SCHEMA.names(), share):
+            has_won = winners.stamps[winners.rows(identities), 1] == events["arrival"].to_numpy()
+            yield without_erased(events.filter(has_won), erased, seed)
 
 
 def erased_keys(parts: Sequence[Part]) -> KeyIndex:

@@ -24,14 +24,17 @@ class _Sentences:
         return (tags[start:end].tolist() for start, end in pairwise(starts) if end - start > 1)
 
 
-def word2vec_vectors(sets: TagSets, start: Floats, seed: int, epochs: int = PAPER_EPOCHS) -> Floats:
-    """Trained from the `start` vectors."""
+def word2vec_vectors(
+    sets: TagSets, start: Floats, seed: int, epochs: int = PAPER_EPOCHS, skip_gram: bool = False
+) -> Floats:
+    """Trained from the `start` vectors. With `skip_gram` it is the paper's own way to train hashtag pairs."""
     from gensim.models import Word2Vec  # the other recipes never load it
 
     model = Word2Vec(
         vector_size=start.shape[1],
         window=MAX_PAIRED_TAGS,
         min_count=0,
+        sg=int(skip_gram),
         shrink_windows=False,
         workers=1,
         seed=seed,
