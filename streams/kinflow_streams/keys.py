@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinflow_streams.arrays import Array, Keys, kernel
+from kinflow_streams.arrays import Array, Ints, Keys, kernel
 from kinflow_streams.texts import Texts
 
 
@@ -13,6 +13,11 @@ def text_keys(texts: Texts, seed: int) -> Keys:
 def combine(first: Keys, second: Keys) -> Keys:
     """A key for each ordered pair."""
     return _hash_pairs(np.ascontiguousarray(first, np.int64), np.ascontiguousarray(second, np.int64))
+
+
+def shard_of(keys: Keys, shards: int) -> Ints:
+    """From the high bits, since the low ones choose slots in the shard's hash tables."""
+    return ((keys >> 33) % shards).astype(np.int16) if shards > 1 else np.zeros(len(keys), np.int16)
 
 
 @kernel

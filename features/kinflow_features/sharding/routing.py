@@ -5,13 +5,13 @@ import polars as pl
 
 from kinflow_features.amounts import amount, declared_class
 from kinflow_features.own import NO_OWN, Own
-from kinflow_features.state.messages import Batch, Events, TagLists, select, shard_of
+from kinflow_features.state.messages import Batch, Events, TagLists, select
 from kinflow_features.structures.names import Named
 from kinflow_streams.arrays import Array
 from kinflow_streams.clock import UNDATED
 from kinflow_streams.decoding.columns import flattened, numbers
 from kinflow_streams.events import SCHEMA, EventKeys, event_keys, identity_of, texts_of
-from kinflow_streams.keys import text_keys
+from kinflow_streams.keys import shard_of, text_keys
 from kinflow_streams.kinds import Kind
 from kinflow_streams.texts import Texts
 

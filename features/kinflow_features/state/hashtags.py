@@ -5,13 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from kinflow_features.state.messages import PostChanges, shard_of
+from kinflow_features.state.messages import PostChanges
 from kinflow_features.state.top_related import TopRelated
 from kinflow_features.state.trends import DecayedCounts
 from kinflow_features.structures.names import Names
 from kinflow_features.structures.row_queue import RowQueue
 from kinflow_features.structures.sparse_rows import SparseRows
 from kinflow_streams.arrays import Array, Floats, Ints, Mask, Rows, kernel, offsets_of, with_room
+from kinflow_streams.keys import shard_of
 
 RELATED = 20
 MIN_AUTHORS = 3  # before a tag is shown to anyone, so that one account cannot plant it

@@ -7,6 +7,7 @@ import numpy as np
 
 from kinflow_features.structures.names import Named
 from kinflow_streams.arrays import Array, Ints, Keys, Mask, offsets_of, spans
+from kinflow_streams.keys import shard_of
 from kinflow_streams.kinds import Kind
 
 
@@ -78,11 +79,6 @@ class SumChanges(NamedTuple):
 
 Effect = LinkChanges | CountChanges | PostChanges
 _Columns = TypeVar("_Columns", Events, LinkChanges, CountChanges, SumChanges)
-
-
-def shard_of(keys: Keys, shards: int) -> Ints:
-    """From the high bits, since the low ones choose slots in the shard's hash tables."""
-    return ((keys >> 33) % shards).astype(np.int16) if shards > 1 else np.zeros(len(keys), np.int16)
 
 
 def select(columns: _Columns, rows: Ints | Mask) -> _Columns:

@@ -61,6 +61,14 @@ def counting_stages() -> Iterator[Callable[[str, int, int], None]]:
         yield tell
 
 
+def counted(batches: Iterable[_Batch], description: str, rows: int) -> Iterator[_Batch]:
+    with counting_stages() as tell:
+        tell(description, done := 0, rows)
+        for batch in batches:
+            yield batch
+            tell(description, done := done + len(batch), rows)
+
+
 class _Spinner(SpinnerColumn):
     """Rich stops its spinner and its clock at the total. Ours is an estimate, and work past it must not look hung."""
 
@@ -71,14 +79,6 @@ class _Spinner(SpinnerColumn):
 class _Elapsed(ProgressColumn):
     def render(self, task: Task) -> Text:
         return Text(str(timedelta(seconds=int(task.elapsed or 0))), style="progress.elapsed")
-
-
-def counted(batches: Iterable[_Batch], description: str, rows: int) -> Iterator[_Batch]:
-    with counting_stages() as tell:
-        tell(description, done := 0, rows)
-        for batch in batches:
-            yield batch
-            tell(description, done := done + len(batch), rows)
 
 
 class _TimeLeft(ProgressColumn):

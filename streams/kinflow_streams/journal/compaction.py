@@ -19,6 +19,7 @@ from kinflow_streams.journal.parts import group_parts, read_file, read_parts, wr
 from kinflow_streams.journal.records import FORMAT, Commit, Manifest, encode_record, read_record
 from kinflow_streams.journal.recovery import TORN_FOLDER, discard_damaged_snapshots, discard_snapshot, intact_journal
 from kinflow_streams.key_index import KeyIndex
+from kinflow_streams.keys import shard_of
 from kinflow_streams.kinds import Kind
 from kinflow_streams.locks import locked, try_lock
 from kinflow_streams.winners import Winners
@@ -35,7 +36,7 @@ def winning_events(parts: Sequence[Part], seed: int, kinds: Collection[Kind] = t
         for group in group_parts(parts):
             events = read_parts(group, columns).filter(is_wanted)
             identities = event_keys(events, seed).identity
-            is_in_share = (identities >> 33) % shares == share  # the low bits choose hash slots
+            is_in_share = shard_of(identities, shares) == share
             yield events.filter(is_in_share), identities[is_in_share]
 
     for share in range(shares):

@@ -78,7 +78,7 @@ class KafkaTopics:
         return self._gate.is_away
 
     def unread(self) -> int:
-        """Likewise."""
+        """Asks the brokers."""
         with self._reaching():
             return self._session.unread() if self._session else 0
         return 0

@@ -7,7 +7,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from kinflow_features.labels import GENDER
-from kinflow_streams.arrays import Array
+from kinflow_streams.arrays import Array, slices
 
 Examples = dict[str, Array]  # `labels`, `fold` and the network's inputs, each with a row for every user
 
@@ -48,4 +48,4 @@ def each_once(paths: list[Path], size: int) -> Iterator[Examples]:
 
 
 def _in_slices(examples: Examples, size: int) -> Iterator[Examples]:
-    return (_take(examples, slice(start, start + size)) for start in range(0, len(examples["labels"]), size))
+    return (_take(examples, some) for some in slices(len(examples["labels"]), size))
